@@ -37,10 +37,16 @@ type Target struct {
 	Pos diag.Pos
 	// Secrets are the values of the spec's secret parameters.
 	Secrets []string
+
+	// keep is set by deleteResource: false.
+	keep bool
 }
 
 // Ref is the target as users name it.
 func (t *Target) Ref() Ref { return Ref{t.Kind.Name, t.Name} }
+
+// KeyRef is the target as no other is named.
+func (t *Target) KeyRef() Ref { return Ref{t.Kind.Name, t.Key} }
 
 // Manifest returns the target as a document.
 func (t *Target) Manifest() *document.Node {
@@ -73,9 +79,12 @@ func (d *Definition) Decode(meta Meta, spec *document.Node, options DecodeOption
 	}
 	target, report := d.kind.decode(meta, spec, options.Options)
 	target.Kind, target.Pos, target.Secrets = d, spec.Pos, report.Secrets
+	if operated, ok := target.Spec.(interface{ OperatorSettings() *v1.Operated }); ok {
+		target.keep = !operated.OperatorSettings().DeleteResource
+	}
 	for i, fault := range report.Diagnostics {
 		field := d.Spec().Field(param.Top(fault.Path))
-		readByDelete := field != nil && (field.Role == param.Identity || field.Role == param.Delete)
+		readByDelete := field != nil && (field.Role == param.Identity || field.Role == param.Delete || field.Name == v1.DeleteResourceName)
 		if options.ForDelete && !readByDelete {
 			report.Diagnostics[i].Severity = diag.Warning
 		}

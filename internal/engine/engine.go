@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	v1 "github.com/billet/billet/api/v1"
 )
 
 // concurrency bounds the plans, and the steps, in flight at once.
@@ -69,6 +71,9 @@ func (e *Engine) Plan(ctx context.Context, targets []*Target, consent Consent) *
 // PlanDelete returns what it takes to delete the targets, dependents first.
 func (e *Engine) PlanDelete(ctx context.Context, targets []*Target) *Run {
 	run := e.planEach(targets, func(client untypedClient, target *Target) (*Plan, error) {
+		if target.keep {
+			return &Plan{Action: None, Notes: []string{"kept, because " + v1.DeleteResourceName + " is false"}}, nil
+		}
 		return client.planDelete(ctx, target)
 	})
 	slices.Reverse(run.Items)

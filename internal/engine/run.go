@@ -42,7 +42,7 @@ type Item struct {
 func (r *Run) order(deleting bool) {
 	byKey := make(map[Ref]*Item, len(r.Items))
 	for _, item := range r.Items {
-		byKey[Ref{item.Kind.Name, item.Key}] = item
+		byKey[item.KeyRef()] = item
 	}
 	for _, item := range r.Items {
 		for _, ref := range item.Needs {
