@@ -70,6 +70,8 @@ type Info struct {
 	Flags func(command string, flags *pflag.FlagSet)
 	// Files, if set, is a file format of the kind's own.
 	Files *FileFormat
+	// Query, if set, serves the kind's _info module in place of Find.
+	Query Query
 }
 
 // Output documents one key of State.Outputs.
