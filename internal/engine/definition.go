@@ -85,7 +85,7 @@ func (d *Definition) Decode(meta Meta, spec *document.Node, options DecodeOption
 	for i, fault := range report.Diagnostics {
 		field := d.Spec().Field(param.Top(fault.Path))
 		readByDelete := field != nil && (field.Role == param.Identity || field.Role == param.Delete || field.Name == v1.DeleteResourceName)
-		if options.ForDelete && !readByDelete {
+		if options.ForDelete && !readByDelete && fault.Path != "" {
 			report.Diagnostics[i].Severity = diag.Warning
 		}
 	}

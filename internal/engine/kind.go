@@ -64,6 +64,8 @@ type Info struct {
 	Outputs []Output
 	// Variables are the environment variables that carry its credentials and endpoint.
 	Variables []string
+	// Endpoints are those of the Variables that say where requests go, or whom to trust there.
+	Endpoints []string
 	// Starter is the commented spec that `billet init` writes, not indented.
 	Starter string
 	// Flags, if set, adds the kind's own flags to the CLI command of that name.

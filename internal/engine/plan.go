@@ -74,8 +74,10 @@ type State struct {
 type Plan struct {
 	Action  Action
 	Changes []Change
-	// Where names the account, region or server.
+	// Where names the account, region or server. The operator stores and compares it, so its wording must last.
 	Where string
+	// Key is set when the spec named the resource by an alias, such as a CRN. It is the Key of its usual name.
+	Key string
 	// Losses say what data is destroyed, a phrase each.
 	Losses []string
 	// NotChecked lists given parameters that the service never returns.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -94,7 +95,8 @@ func (i *Item) Scrub(text string) string {
 	var pairs []string
 	for _, secret := range secrets {
 		if secret != "" {
-			pairs = append(pairs, secret, v1.Masked)
+			quoted := strconv.Quote(secret) // As a service that answers in JSON would repeat it.
+			pairs = append(pairs, quoted[1:len(quoted)-1], v1.Masked, secret, v1.Masked)
 		}
 	}
 	if pairs == nil {

@@ -15,6 +15,9 @@
 //	format    "cidr" or "cidr4"
 //	text      "json" if it may also be given as JSON text; keys inside then match in any letter case
 //	role      "identity" or "delete" if deleting reads it; "operator" if only the operator does
+//	trusted   "true" if, under the operator, only a trusted namespace may change it from its default
+//
+// An operatorDefault tag replaces the default under the operator.
 //
 // On a list or map, choices, min, max, pattern and format apply to each element.
 package param
@@ -84,6 +87,9 @@ type Field struct {
 	Format   string
 	JSONText bool
 	Role     Role
+	Trusted  bool
+	// OperatorDefault, if set, is what the operator gives when the object does not.
+	OperatorDefault *document.Node
 
 	index []int
 	// optional is set for a v1.Opt.
@@ -143,7 +149,9 @@ func describe(t reflect.Type, structs map[reflect.Type]*Type) *Type {
 
 func describeField(name string, source reflect.StructField, structs map[reflect.Type]*Type) *Field {
 	tag, t := source.Tag.Get, source.Type
-	words := func(key string) []string { return strings.FieldsFunc(tag(key), func(r rune) bool { return r == ',' }) }
+	words := func(key string) []string {
+		return slices.Collect(strings.FieldsFuncSeq(tag(key), func(r rune) bool { return r == ',' }))
+	}
 	bound := func(key string) *int64 {
 		if value, err := strconv.ParseInt(tag(key), 10, 64); err == nil {
 			return &value
@@ -154,7 +162,7 @@ func describeField(name string, source reflect.StructField, structs map[reflect.
 		Name: name, Doc: tag("doc"), Required: tag("required") == "true",
 		Aliases: words("aliases"), Choices: words("choices"), Min: bound("min"), Max: bound("max"),
 		Must: tag("must"), Format: tag("format"), JSONText: tag("text") == "json", Role: Role(tag("role")),
-		index: source.Index, optional: strings.HasPrefix(t.Name(), "Opt["),
+		Trusted: tag("trusted") == "true", index: source.Index, optional: strings.HasPrefix(t.Name(), "Opt["),
 	}
 	if field.optional {
 		t = t.Field(0).Type
@@ -163,15 +171,20 @@ func describeField(name string, source reflect.StructField, structs map[reflect.
 	if pattern := tag("pattern"); pattern != "" {
 		field.Pattern = regexp.MustCompile("^(?:" + pattern + ")$")
 	}
-	switch text := tag("default"); {
-	case text == "":
-	case field.Type.Kind == List || field.Type.Kind == Map:
-		documents, _ := document.Parse("", []byte(text))
-		field.Default = documents[0]
-	default:
-		field.Default = &document.Node{Kind: document.Scalar, Text: text, Literal: field.Type.Kind != Text}
-	}
+	field.Default, field.OperatorDefault = field.Type.literal(tag("default")), field.Type.literal(tag("operatorDefault"))
 	return field
+}
+
+// literal reads a value from a tag.
+func (t *Type) literal(text string) *document.Node {
+	switch {
+	case text == "":
+		return nil
+	case t.Kind == List || t.Kind == Map:
+		documents, _ := document.Parse("", []byte(text))
+		return documents[0]
+	}
+	return &document.Node{Kind: document.Scalar, Text: text, Literal: t.Kind != Text}
 }
 
 // Field returns the parameter that has this name or alias, or nil.
