@@ -236,7 +236,9 @@ func (d decoder) secret(node *document.Node, path string) v1.Secret {
 			}
 		}
 	}
-	if value != "" {
+	if value == v1.Masked {
+		d.fault(node, path, "this is the mask that hides a secret in output; give the real value")
+	} else if value != "" {
 		d.Secrets = append(d.Secrets, value)
 	}
 	secret := v1.NewSecret(value)

@@ -1,0 +1,29 @@
+# `source .ci/env` puts the outside programs that .ci/install brings on PATH.
+.PHONY: build test lint generate bench dist lab
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/...
+
+test:
+	go test ./...
+
+lint:
+	golangci-lint run
+	ruff check .
+	ruff format --check .
+	mypy
+
+# Rewrites the reference pages, the CRDs and the KubeVela definitions.
+generate:
+	go generate ./...
+
+# One area at a time, so that each has the machine to itself. `make bench AREA=emr` runs one.
+AREA = ...
+bench:
+	go test -p 1 -run NONE -bench . -benchtime 1x -timeout 0 -v ./bench/$(AREA)
+
+dist:
+	packaging/dist
+
+lab:
+	lab/run
