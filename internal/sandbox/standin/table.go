@@ -74,6 +74,14 @@ func (t *Table[T]) Find(terms ...string) []*T {
 	return values(slices.Compact(found))
 }
 
+// Count is an upper bound on the rows that Find would return, and costs nothing.
+func (t *Table[T]) Count(terms ...string) (rows int) {
+	for _, term := range terms {
+		rows += len(t.index[term])
+	}
+	return rows
+}
+
 func (t *Table[T]) set(key string, value *T) {
 	r := t.rows[key]
 	if r == nil {
