@@ -11,6 +11,7 @@ import (
 	"github.com/billet/billet/internal/diag"
 	"github.com/billet/billet/internal/param"
 	"github.com/billet/billet/internal/tenancy/site"
+	"github.com/billet/billet/internal/tenancy/wire"
 )
 
 // Site is what a site asks of its tenancies.
@@ -98,7 +99,7 @@ func CheckName(name string) error {
 	switch {
 	case name == "" || len(name) > 63 || !strings.Contains(letters, name[:1]) || strings.Trim(name, letters+digits+"._-") != "":
 		return fmt.Errorf("%.80q must be a letter, then up to 62 letters, digits, dots, hyphens and underscores", name)
-	case slices.Contains([]string{"quarantine", "available", "members", "power"}, strings.ToLower(name)):
+	case slices.ContainsFunc(wire.ReservedNames(), func(reserved string) bool { return strings.EqualFold(reserved, name) }):
 		return fmt.Errorf("%q is reserved", name)
 	case len(name) == 32 && strings.Trim(name, digits+"abcdef") == "":
 		return fmt.Errorf("%q would be taken for a UID", name)
