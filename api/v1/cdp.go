@@ -2,9 +2,9 @@ package v1
 
 // CDPConnection says which control plane a CDP resource is on, and how to reach it.
 type CDPConnection struct {
-	Profile           string `json:"profile" role:"identity" doc:"Profile in ~/.cdp to use. Naming one here sets aside any keys in the environment."`
+	Profile           string `json:"profile" role:"identity" trusted:"true" doc:"Profile in ~/.cdp to use. Naming one here sets aside any keys in the environment."`
 	CDPRegion         string `json:"cdp_region" aliases:"cdp_endpoint_region,endpoint_region" default:"default" role:"identity" pattern:"[a-z0-9][a-z0-9-]*" must:"be a control-plane region such as us-west-1, eu-1, ap-1 or usg-1" doc:"Region of the CDP control plane, not of the cloud. \"default\" leaves it to CDP_REGION or the profile, and then means us-west-1."`
-	VerifyEndpointTLS bool   `json:"verify_endpoint_tls" aliases:"endpoint_tls,verify_tls,verify_api_tls" default:"true" role:"delete" doc:"Whether to check the control plane's certificate. For a private authority, set CDP_CA_BUNDLE and leave this on."`
+	VerifyEndpointTLS bool   `json:"verify_endpoint_tls" aliases:"endpoint_tls,verify_tls,verify_api_tls" default:"true" role:"delete" trusted:"true" doc:"Whether to check the control plane's certificate. For a private authority, set CDP_CA_BUNDLE and leave this on."`
 	AgentHeader       string `json:"agent_header" aliases:"http_agent" role:"delete" pattern:"[ -~]*" must:"be one line of ASCII" doc:"Text put at the start of the User-Agent header."`
 	Strict            bool   `json:"strict" aliases:"strict_errors" doc:"Has no effect: every API error but \"not found\" is always fatal."`
 }

@@ -30,7 +30,7 @@ type MLWorkspaceSpec struct {
 	ResourcePool              *MLResourcePool `json:"resource_pool" doc:"Quota for the workspace."`
 
 	Force   bool      `json:"force" aliases:"force_delete" role:"delete" doc:"On delete, go on past errors, which may leave resources running in the cloud."`
-	Storage Opt[bool] `json:"storage" aliases:"remove_storage" default:"true" role:"delete" doc:"On delete, whether the file system with the workspace's projects goes too. The operator keeps it unless this is given as true."`
+	Storage Opt[bool] `json:"storage" aliases:"remove_storage" default:"true" operatorDefault:"false" role:"delete" doc:"On delete, whether the file system with the workspace's projects goes too. The operator keeps it unless this is given as true."`
 
 	CDPWaiting
 	CDPConnection
