@@ -1,0 +1,90 @@
+package power
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/stmcginnis/gofish"
+	"github.com/stmcginnis/gofish/redfish"
+
+	"github.com/billet/billet/internal/server/driver"
+)
+
+type redfishSystem struct {
+	*redfish.ComputerSystem
+	web *http.Client
+}
+
+func redfishOpener(uri *url.URL, account driver.Account) func(context.Context) (session, error) {
+	return func(ctx context.Context) (session, error) {
+		web := &http.Client{Transport: &http.Transport{TLSClientConfig: account.TLS}}
+		// Basic authentication, because a BMC has few sessions and a killed server would leak one.
+		api, err := gofish.ConnectContext(ctx, gofish.ClientConfig{
+			Endpoint: "https://" + uri.Host, HTTPClient: web, ReuseConnections: true,
+			BasicAuth: true, Username: account.User, Password: account.Password.Reveal(),
+		})
+		var system *redfish.ComputerSystem
+		if err == nil {
+			system, err = findSystem(api, uri.Path)
+		}
+		if err != nil {
+			web.CloseIdleConnections()
+			return nil, err
+		}
+		return redfishSystem{system, web}, nil
+	}
+}
+
+func findSystem(api *gofish.APIClient, path string) (*redfish.ComputerSystem, error) {
+	if strings.Trim(path, "/") != "" {
+		return redfish.GetComputerSystem(api, path)
+	}
+	systems, err := api.Service.Systems()
+	if err != nil {
+		return nil, err
+	}
+	if len(systems) != 1 {
+		return nil, fmt.Errorf("it manages %d systems; add the node's path to power_uri, such as /redfish/v1/Systems/1", len(systems))
+	}
+	// Read again, for the ETag that some services demand with a PATCH.
+	return redfish.GetComputerSystem(api, systems[0].ODataID)
+}
+
+func (s redfishSystem) is(_ context.Context, on bool) (bool, error) {
+	if on {
+		return s.PowerState == redfish.OnPowerState, nil
+	}
+	return s.PowerState == redfish.OffPowerState, nil
+}
+
+func (s redfishSystem) bootFromNetwork(context.Context) error {
+	boot := redfish.Boot{
+		BootSourceOverrideTarget:  redfish.PxeBootSourceOverrideTarget,
+		BootSourceOverrideEnabled: redfish.ContinuousBootSourceOverrideEnabled,
+	}
+	if s.SetBoot(boot) == nil {
+		return nil
+	}
+	// A service need not offer Continuous.
+	boot.BootSourceOverrideEnabled = redfish.OnceBootSourceOverrideEnabled
+	return s.SetBoot(boot)
+}
+
+func (s redfishSystem) turn(_ context.Context, on bool) error {
+	switch {
+	case !on:
+		return s.Reset(redfish.ForceOffResetType)
+	case s.PowerState == redfish.PoweringOnPowerState:
+		return nil
+	case slices.Contains(s.SupportedResetTypes, redfish.ForceOnResetType) && !slices.Contains(s.SupportedResetTypes, redfish.OnResetType):
+		return s.Reset(redfish.ForceOnResetType)
+	default:
+		return s.Reset(redfish.OnResetType)
+	}
+}
+
+func (s redfishSystem) close(context.Context) { s.web.CloseIdleConnections() }
