@@ -1,0 +1,71 @@
+package kubetest
+
+import (
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/billet/billet/internal/testkit"
+)
+
+// Endpoints are where an operator serves its probes and its metrics.
+type Endpoints struct{ Probes, Metrics string }
+
+// Operator is a running billet-operator.
+type Operator struct {
+	*os.Process
+	Endpoints
+}
+
+// StartOperator runs the real binary under the chart's service account, until the test ends.
+func (c *Cluster) StartOperator(t testing.TB, vars map[string]string, args ...string) *Operator {
+	t.Helper()
+	o := &Operator{Endpoints: Endpoints{testkit.FreeAddress(t), testkit.FreeAddress(t)}}
+	args = append(args, "--metrics-bind-address", o.Metrics, "--health-probe-bind-address", o.Probes)
+	command := exec.CommandContext(t.Context(), testkit.Build(t, "billet-operator"), args...)
+	command.Env = testkit.Environ(vars, map[string]string{"KUBECONFIG": c.OperatorKubeconfig, "HOME": c.dir})
+	testkit.Serve(t, command, o.Metrics)
+	o.Process = command.Process
+	return o
+}
+
+// Fetch returns the body of a GET that must succeed.
+func Fetch(t require.TestingT, url string) string {
+	response, err := http.Get(url)
+	require.NoError(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	require.Equal(t, http.StatusOK, response.StatusCode, "%s", body)
+	return string(body)
+}
+
+// Metric adds up the samples of a metric whose labels contain all the given text.
+func (e Endpoints) Metric(t require.TestingT, name string, labels ...string) (sum float64) {
+	for line := range strings.Lines(Fetch(t, "http://"+e.Metrics+"/metrics")) {
+		series, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		metric, _, _ := strings.Cut(series, "{")
+		if metric != name || slices.ContainsFunc(labels, func(label string) bool { return !strings.Contains(series, label) }) {
+			continue
+		}
+		number, err := strconv.ParseFloat(value, 64)
+		require.NoError(t, err, line)
+		sum += number
+	}
+	return sum
+}
+
+// Writes counts the requests to the API server that were not reads.
+func (e Endpoints) Writes(t require.TestingT) (sum float64) {
+	for _, method := range []string{"POST", "PUT", "PATCH", "DELETE"} {
+		sum += e.Metric(t, "rest_client_requests_total", method)
+	}
+	return sum
+}
