@@ -55,3 +55,12 @@ func decodes(keyType, encoded string) bool {
 	}
 	return err == nil && len(rest) == 0 && len(fields) == keyFields(keyType) && fields[0] == keyType
 }
+
+// BareKey returns a key without its comment.
+func BareKey(line string) string {
+	words := strings.Fields(line)
+	return strings.Join(words[:min(len(words), 2)], " ")
+}
+
+// KeyDecodes reports whether a key is one that SSH could use.
+func KeyDecodes(line string) bool { return checkKey(line) == nil }

@@ -28,6 +28,9 @@ func Check(spec *v1.TenancySpec, report *param.Report) {
 	if err := CheckName(spec.Name); err != nil {
 		report.Errorf("name", "%v", err)
 	}
+	if err := CheckName(spec.Tenant); err != nil {
+		report.Errorf("tenant", "%v", err)
+	}
 	// A heredoc, or a YAML block, ends the key with a line break.
 	spec.PubKey = strings.TrimSpace(spec.PubKey)
 	switch err := checkKey(spec.PubKey); {
@@ -93,7 +96,7 @@ func (s *Site) Faults(spec *v1.TenancySpec) diag.List {
 	return report.Diagnostics
 }
 
-// CheckName says why text cannot name a tenancy.
+// CheckName says why text cannot name a tenancy or a tenant.
 func CheckName(name string) error {
 	const letters, digits = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
 	switch {
