@@ -2,18 +2,16 @@ package ansible
 
 import (
 	"encoding/json"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/billet/billet/internal/ansible/ansibletest"
 	"github.com/billet/billet/internal/document"
 	"github.com/billet/billet/internal/kinds"
 	"github.com/billet/billet/internal/param"
-	"github.com/billet/billet/internal/testkit"
 )
 
 // coercions are rows of a widget's option, a value as JSON, and what it becomes: null if it is refused.
@@ -56,20 +54,15 @@ import json, sys
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 spec = {"shiny": {"type": "bool"}, "size": {"type": "int"}, "shape": {"type": "str"},
         "parts": {"type": "list", "elements": "str"}, "labels": {"type": "dict"}}
-for option, value, _ in json.load(sys.stdin):
+for option, value, _ in json.loads(sys.argv[1]):
     outcome = ArgumentSpecValidator(spec).validate({option: json.loads(value)})
     value = None if outcome.error_messages else outcome.validated_parameters[option]
     print(json.dumps({k: str(v) for k, v in value.items()} if isinstance(value, dict) else value))
 `
-	playbook, err := filepath.EvalSymlinks(testkit.Program(t, "ansible-playbook"))
-	require.NoError(t, err)
 	rows, err := json.Marshal(coercions())
 	require.NoError(t, err)
-	python := exec.CommandContext(t.Context(), filepath.Join(filepath.Dir(playbook), "python3"), "-c", script)
-	python.Stdin = strings.NewReader(string(rows))
-	output, err := python.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
+	output := ansibletest.Newest(t).Run(t, "python3", "-c", script, string(rows))
+	lines := strings.Split(strings.TrimSpace(output), "\n")
 	require.Len(t, lines, len(coercions()))
 	for i, row := range coercions() {
 		require.JSONEq(t, row[2], lines[i], row)
@@ -83,10 +76,10 @@ func FuzzArguments(f *testing.F) {
 		if starter, _ := document.Parse("", []byte(m.kind.Starter)); !m.info && len(starter) > 0 {
 			arguments = starter[0]
 		}
-		f.Add(arguments.With("name", document.String("example")).With("_ansible_module_name", document.String(m.name())).JSON())
+		f.Add(arguments.With("name", document.String("example")).With("_billet_module", document.String(m.name())).JSON())
 	}
-	f.Add(`{"_ansible_module_name": "env", "environment": "x", "state": "absent", "tags": "a=1 b='c d'", "subnets": "a,b", "freeipa": "{'multiAz': True}"}`)
-	f.Add(`{"_ansible_module_name": "ml", "crn": "crn:cdp:ml", "database": {"existingDatabasePassword": 1}, "_billet_environment": {"A": 1}, "metadata": "name=x"}`)
+	f.Add(`{"_billet_module": "env", "environment": "x", "state": "absent", "tags": "a=1 b='c d'", "subnets": "a,b", "freeipa": "{'multiAz': True}"}`)
+	f.Add(`{"_billet_module": "ml", "crn": "crn:cdp:ml", "database": {"existingDatabasePassword": 1}, "_billet_environment": {"A": 1}, "metadata": "name=x"}`)
 	f.Fuzz(func(t *testing.T, input string) {
 		task, err := readTask(all, []byte(input))
 		if err == nil {

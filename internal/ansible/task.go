@@ -22,7 +22,7 @@ type task struct {
 	arguments *document.Node
 }
 
-// readTask reads what Ansible gives a binary module: one object of options and of keys that start with _ansible_.
+// readTask reads one object that holds the options, Ansible's _ansible_ keys and the action plugin's _billet_ keys.
 func readTask(kinds engine.Kinds, input []byte) (*task, error) {
 	root, faults := document.ParseJSON("", input)
 	if root == nil {
@@ -40,14 +40,14 @@ func readTask(kinds engine.Kinds, input []byte) (*task, error) {
 			for _, variable := range entry.Value.Entries {
 				t.environment[variable.Key] = variable.Value.Text
 			}
-		case !strings.HasPrefix(entry.Key, "_ansible_"):
+		case entry.Key != "_billet_module" && !strings.HasPrefix(entry.Key, "_ansible_"):
 			t.arguments.Entries = append(t.arguments.Entries, entry)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	name := root.TextOf("_ansible_module_name")
+	name := root.TextOf("_billet_module")
 	for _, t.module = range modulesOf(kinds) {
 		if t.name() == name[strings.LastIndex(name, ".")+1:] {
 			return t, nil

@@ -148,14 +148,14 @@ func TestInfo(t *testing.T) {
 }
 
 func TestRunModuleKnowsWhenAnsibleCalls(t *testing.T) {
-	const input = `{"_ansible_module_name": "billet.cloud.nothing"}`
+	const input = `{"_billet_module": "billet.cloud.nothing"}`
 	file := filepath.Join(t.TempDir(), "args")
 	require.NoError(t, os.WriteFile(file, []byte(input), 0o600))
 	for _, args := range [][]string{{"billet"}, {"billet", file}, {"billet", "ansible", "install"}} {
 		_, ran := RunModule(args, nil, nil)
 		require.False(t, ran, args)
 	}
-	for _, args := range [][]string{{"env", "ansible", "module"}, {"/tmp/AnsiballZ_env", file}} {
+	for _, args := range [][]string{{"env", "ansible", "module"}, {"/tmp/AnsiballZ___billet", file}} {
 		var out strings.Builder
 		status, ran := RunModule(args, strings.NewReader(input), &out)
 		require.True(t, ran)

@@ -144,7 +144,7 @@ func (r *reply) UnmarshalJSON(data []byte) error {
 // call runs a module with arguments, the inside of a JSON object.
 func (s *shelf) call(t *testing.T, module, arguments string) (got reply) {
 	t.Helper()
-	task, err := readTask(engine.Kinds{engine.Define[widgetSpec](s)}, []byte(`{"_ansible_module_name": "billet.cloud.`+module+`", `+arguments+`}`))
+	task, err := readTask(engine.Kinds{engine.Define[widgetSpec](s)}, []byte(`{"_billet_module": "billet.cloud.`+module+`", `+arguments+`}`))
 	out := newResult()
 	if err == nil {
 		err = task.run(t.Context(), engine.Access{Isolated: true}, out)

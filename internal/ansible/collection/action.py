@@ -13,6 +13,7 @@ from ansible.errors import AnsibleActionFail
 from ansible.plugins.action import ActionBase
 from ansible.plugins.loader import module_loader
 
+BINARY = "__billet"
 CANNOT_EXECUTE = 126
 
 
@@ -30,10 +31,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         module = module_loader.find_plugin_with_context(self._task.action, collection_list=self._task.collections)
-        arguments = {**self._task.args, "_billet_environment": self.variables}
+        arguments = {**self._task.args, "_billet_module": module.resolved_fqcn, "_billet_environment": self.variables}
         if self._connection.transport == "local" and not self._connection.become and not self._task.async_val:
-            return self.run_here(module.resolved_fqcn, module.plugin_resolved_path, arguments)
-        return self.ship(module.resolved_fqcn, json.loads(json.dumps(arguments, default=as_text)), task_vars)
+            return self.run_here(os.path.join(os.path.dirname(module.plugin_resolved_path), BINARY), arguments)
+        return self.ship(json.loads(json.dumps(arguments, default=as_text)), task_vars)
 
     @functools.cached_property
     def variables(self) -> dict[str, str]:
@@ -43,13 +44,11 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         self._task.environment = []
         # A rehearsal must stay one under become and on other hosts, which inherit no variables.
         if sandbox := os.environ.get("BILLET_SANDBOX"):
-            given.setdefault("BILLET_SANDBOX", sandbox)
+            given.setdefault("BILLET_SANDBOX", os.path.abspath(sandbox))
         return {name: as_text(value) for name, value in given.items()}
 
-    def run_here(self, name: str, binary: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        arguments.update(
-            _ansible_module_name=name, _ansible_check_mode=self._task.check_mode, _ansible_diff=self._task.diff
-        )
+    def run_here(self, binary: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        arguments.update(_ansible_check_mode=self._task.check_mode, _ansible_diff=self._task.diff)
         try:
             process = subprocess.run(
                 [binary, "ansible", "module"],
@@ -66,9 +65,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             stderr = process.stderr.decode(errors="replace")
             raise AnsibleActionFail(f"billet gave no result (exit status {process.returncode}): {stderr}") from None
 
-    def ship(self, name: str, arguments: dict[str, Any], task_vars: dict[str, Any] | None) -> dict[str, Any]:
+    def ship(self, arguments: dict[str, Any], task_vars: dict[str, Any] | None) -> dict[str, Any]:
         detach = bool(self._task.async_val) and not self._connection.has_native_async
-        result = dict(self._execute_module(name, arguments, task_vars=task_vars, wrap_async=detach))
+        result = dict(self._execute_module(f"billet.cloud.{BINARY}", arguments, task_vars=task_vars, wrap_async=detach))
         if not detach:
             self._remove_tmp_path(self._connection._shell.tmpdir)
         if result.get("rc") == CANNOT_EXECUTE:

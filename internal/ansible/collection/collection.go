@@ -25,9 +25,12 @@ const (
 	requiresAnsible = ">=2.16.0"
 	repository      = "https://github.com/billet/billet"
 	description     = "CDP environments and workspaces, EMR clusters and Slurm tenancies, managed by billet."
-	binaryPath      = "bin/billet"
 	runtimePath     = "meta/runtime.yml"
 	manifestPath    = "MANIFEST.json"
+	// binaryPath makes the binary a module that Ansible can ship, under a name that ansible-doc does not list.
+	binaryPath = "plugins/modules/__billet"
+	// placeholder is the file that Ansible wants for each module. The action plugin runs in its place.
+	placeholder = "#!/bin/sh\necho '{\"failed\": true, \"msg\": \"this module runs only through the action plugin " + Name + ".billet\"}'\n"
 )
 
 //go:embed action.py
@@ -48,13 +51,13 @@ type Collection map[string]file
 type file struct {
 	mode fs.FileMode
 	data []byte
-	// link is where a symbolic link points.
+	// link is where a symbolic link points. Only a stub has any.
 	link string
 }
 
 func plain(data []byte) file { return file{mode: 0o644, data: data} }
 
-// New lays out modules that are all links to one binary. Extras go into the top folder, by name.
+// New lays out modules that one binary serves. Extras go into the top folder, by name.
 func New(modules []Module, binary []byte, extras map[string][]byte) (Collection, error) {
 	c := Collection{
 		binaryPath:                 {mode: 0o755, data: binary},
@@ -71,7 +74,7 @@ func New(modules []Module, binary []byte, extras map[string][]byte) (Collection,
 			return nil, err
 		}
 		c["plugins/modules/"+module.Name+".yml"] = plain(page)
-		c["plugins/modules/"+module.Name] = file{mode: fs.ModeSymlink | 0o755, link: "../../" + binaryPath}
+		c["plugins/modules/"+module.Name+".sh"] = plain([]byte(placeholder))
 		routing[module.Name] = map[string]string{"action_plugin": Name + ".billet"}
 		for _, group := range []string{"all", module.Group} {
 			groups[group] = append(groups[group], module.Name)
@@ -103,23 +106,15 @@ func (c Collection) addFolders() {
 // addManifest adds the two files by which ansible-galaxy lists, installs and verifies a collection.
 func (c Collection) addManifest(name, release, summary string) {
 	var listing []map[string]any
-	sums := map[string]string{}
-	for _, name := range c.paths() {
-		content := name
-		if link := c[name].link; link != "" {
-			content = path.Join(path.Dir(name), link)
-		}
-		if sums[content] == "" {
-			sums[content] = checksum(c[content].data)
-		}
-		listing = append(listing, listed(name, c[name].mode, sums[content]))
+	for _, entry := range c.paths() {
+		listing = append(listing, c[entry].listed(entry))
 	}
-	files := toJSON(map[string]any{"format": 1, "files": listing})
+	files := plain(toJSON(map[string]any{"format": 1, "files": listing}))
 	namespace, short, _ := strings.Cut(name, ".")
-	c["FILES.json"] = plain(files)
+	c["FILES.json"] = files
 	c[manifestPath] = plain(toJSON(map[string]any{
 		"format":             1,
-		"file_manifest_file": listed("FILES.json", 0, checksum(files)),
+		"file_manifest_file": files.listed("FILES.json"),
 		"collection_info": map[string]any{
 			"namespace": namespace, "name": short, "version": release, "description": summary, "readme": "README.md",
 			"authors": []string{"The billet project"}, "license": []string{"Apache-2.0"}, "tags": []string{"cloud"},
@@ -128,14 +123,13 @@ func (c Collection) addManifest(name, release, summary string) {
 	}))
 }
 
-func listed(name string, mode fs.FileMode, sum string) map[string]any {
-	if mode.IsDir() {
+func (f file) listed(name string) map[string]any {
+	if f.mode.IsDir() {
 		return map[string]any{"format": 1, "name": name, "ftype": "dir", "chksum_type": nil, "chksum_sha256": nil}
 	}
+	sum := fmt.Sprintf("%x", sha256.Sum256(f.data))
 	return map[string]any{"format": 1, "name": name, "ftype": "file", "chksum_type": "sha256", "chksum_sha256": sum}
 }
-
-func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 func toJSON(value map[string]any) []byte {
 	data, _ := json.MarshalIndent(value, "", " ") // Text, numbers and lists of them always encode.

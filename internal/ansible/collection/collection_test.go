@@ -39,8 +39,8 @@ func TestInstallReplacesAnEarlierRelease(t *testing.T) {
 	require.NoError(t, sample(t, "env").Install(folder))
 
 	files := contents(t, filepath.Join(root, "ansible_collections", "billet"))
-	require.Equal(t, "binary", files["cloud/plugins/modules/env"])
-	require.NotContains(t, files, "cloud/plugins/modules/old")
+	require.Equal(t, "binary", files["cloud/"+binaryPath])
+	require.NotContains(t, files, "cloud/plugins/modules/old.yml")
 	require.Len(t, files, 9)
 }
 

@@ -69,12 +69,9 @@ func (c Collection) WriteTarball(w io.Writer) error {
 	archive := tar.NewWriter(compressed)
 	for _, name := range c.paths() {
 		f := c[name]
-		header := &tar.Header{Name: name, Mode: int64(f.mode.Perm()), Size: int64(len(f.data)), Linkname: f.link, ModTime: time.Unix(0, 0)}
-		switch {
-		case f.mode.IsDir():
+		header := &tar.Header{Name: name, Mode: int64(f.mode.Perm()), Size: int64(len(f.data)), ModTime: time.Unix(0, 0)}
+		if f.mode.IsDir() {
 			header.Typeflag = tar.TypeDir
-		case f.link != "":
-			header.Typeflag = tar.TypeSymlink
 		}
 		if err := archive.WriteHeader(header); err != nil {
 			return err
