@@ -10,6 +10,8 @@ import (
 type Reply[T any] struct {
 	Success bool `json:"success"`
 	Data    T    `json:"data"`
+	// Diagnostics are warnings about a spec that was accepted.
+	Diagnostics diag.List `json:"diagnostics,omitempty"`
 }
 
 // Failure is the body of every refusal.
@@ -26,9 +28,6 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Reason }
-
-// GetStatus returns the HTTP status.
-func (f *Failure) GetStatus() int { return f.Status }
 
 // Refuse returns a Failure.
 func Refuse(status int, format string, args ...any) *Failure {

@@ -1,0 +1,75 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	_ "modernc.org/sqlite" // the driver
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+// Migrations returns the folder of migrations, and the names of those in it that are for the other dialect.
+func Migrations(dialect Dialect) (folder fs.FS, foreign []string) {
+	folder, _ = fs.Sub(migrations, "migrations")
+	names, _ := fs.Glob(folder, "*.*.sql")
+	for _, name := range names {
+		if !strings.HasSuffix(name, "."+string(dialect)+".sql") {
+			foreign = append(foreign, name)
+		}
+	}
+	return folder, foreign
+}
+
+// OpenSQLite opens a database file, and makes it, for its owner alone, if there is none.
+func OpenSQLite(path string) (*DB, error) {
+	// Closing a file drops this process's locks on it, so one that exists is left to SQLite.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
+		file.Close()
+	} else if !os.IsExist(err) {
+		return nil, err
+	}
+	options := url.Values{
+		"_txlock": {"immediate"},
+		"_pragma": {"busy_timeout(30000)", "journal_mode(wal)", "synchronous(full)", "foreign_keys(on)", "temp_store(memory)"},
+	}
+	pool, err := sql.Open("sqlite", "file:"+url.PathEscape(path)+"?"+options.Encode())
+	if err != nil {
+		return nil, err
+	}
+	return New(SQLite, pool), nil
+}
+
+// OpenSandbox is OpenSQLite with the tables brought up to date. It is for the CLI, whose start
+// a migration library would slow, and its files are not for billet-server.
+func OpenSandbox(ctx context.Context, path string) (*DB, error) {
+	db, err := OpenSQLite(path)
+	if err != nil {
+		return nil, err
+	}
+	err = db.Write(ctx, func(tx *Tx) error {
+		folder, foreign := Migrations(SQLite)
+		names, _ := fs.Glob(folder, "*.sql")
+		names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(foreign, name) })
+		for i := value[int](tx, "PRAGMA user_version"); i < len(names); i++ {
+			script, _ := fs.ReadFile(folder, names[i])
+			if _, err := tx.sql.ExecContext(ctx, fmt.Sprintf("%s\nPRAGMA user_version = %d", script, i+1)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
