@@ -6,6 +6,7 @@ package server
 import (
 	"context"
 	"net/http"
+	"sync"
 
 	"github.com/billet/billet/internal/server/api"
 	"github.com/billet/billet/internal/server/driver/sim"
@@ -17,8 +18,9 @@ import (
 // Sandbox is a server on simulated hardware that does nothing in the background:
 // by the time it has answered a request, all the work that follows from it is done.
 type Sandbox struct {
-	manager *lease.Manager
-	handler http.Handler
+	manager  *lease.Manager
+	handler  http.Handler
+	draining sync.Mutex
 }
 
 // OpenSandbox uses the database at path, and makes it if need be. Token is the superadministrator's.
@@ -44,6 +46,8 @@ func OpenSandbox(ctx context.Context, path string, site *site.Site, token string
 func (s *Sandbox) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.handler.ServeHTTP(w, r)
 	if r.Method != http.MethodGet {
+		s.draining.Lock()
+		defer s.draining.Unlock()
 		// If this fails, the jobs are still queued and the caller sees the work as unfinished.
 		_ = s.manager.Drain(context.WithoutCancel(r.Context()))
 	}

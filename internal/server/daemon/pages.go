@@ -9,12 +9,14 @@ import (
 	"github.com/billet/billet/internal/server/api"
 	"github.com/billet/billet/internal/server/lease"
 	"github.com/billet/billet/internal/server/store"
+	"github.com/billet/billet/internal/server/web"
 	"github.com/billet/billet/internal/tenancy/wire"
 )
 
 // pages is the API, and all that is served beside it without a token.
 func pages(manager *lease.Manager, routes *api.API) http.Handler {
 	mux := http.NewServeMux()
+	mux.Handle("/", web.Handler())
 	mux.Handle(wire.Base+"/", routes.Handler())
 	mux.Handle("GET /metrics", metrics(manager.DB, routes))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
