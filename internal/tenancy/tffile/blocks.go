@@ -47,7 +47,7 @@ func (r *reader) evaluateFile(body hcl.Body, inputs []Input) {
 		r.resolve(address, hcl.Range{})
 	}
 	for _, block := range blocks.OfType("variable") {
-		if v := variables[block.Labels[0]]; v.at == block.DefRange {
+		if v := variables[block.Labels[0]]; v != nil && v.at == block.DefRange {
 			for _, validation := range v.content.Blocks {
 				r.verify(validation, "var."+v.name)
 			}

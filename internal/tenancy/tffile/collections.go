@@ -28,11 +28,8 @@ func lengthFunc() function.Function {
 // overList defines a function whose first argument is a list, tuple or set.
 func overList(impl func(elements, rest []cty.Value) (cty.Value, error), rest ...function.Parameter) function.Function {
 	return define(func(args []cty.Value) (cty.Value, error) {
-		switch t := args[0].Type(); {
-		case !t.IsListType() && !t.IsTupleType() && !t.IsSetType():
+		if t := args[0].Type(); !t.IsListType() && !t.IsTupleType() && !t.IsSetType() {
 			return cty.NilVal, errors.New("the first argument must be a list or a set")
-		case !cty.TupleVal(args).IsWhollyKnown():
-			return cty.DynamicVal, nil
 		}
 		return impl(args[0].AsValueSlice(), args[1:])
 	}, nil, append([]function.Parameter{typed("list", cty.DynamicPseudoType)}, rest...)...)

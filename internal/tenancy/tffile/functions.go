@@ -39,8 +39,8 @@ func functions(m *meter) map[string]function.Function {
 
 		"alltrue": boolFold(false), "anytrue": boolFold(true), "chunklist": stdlib.ChunklistFunc,
 		"coalesce": m.priced(coalesceFunc(), m.unifyPrice), "coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc,
-		"concat": m.priced(stdlib.ConcatFunc, m.unifyPrice), "contains": stdlib.ContainsFunc, "distinct": stdlib.DistinctFunc,
-		"element": stdlib.ElementFunc, "flatten": stdlib.FlattenFunc, "index": indexFunc(), "keys": stdlib.KeysFunc,
+		"concat": m.priced(stdlib.ConcatFunc, m.unifyPrice), "contains": m.priced(stdlib.ContainsFunc, m.searchPrice), "distinct": stdlib.DistinctFunc,
+		"element": stdlib.ElementFunc, "flatten": stdlib.FlattenFunc, "index": m.priced(indexFunc(), m.searchPrice), "keys": stdlib.KeysFunc,
 		"length": lengthFunc(), "lookup": lookupFunc(m), "merge": stdlib.MergeFunc, "one": oneFunc(),
 		"range": m.priced(stdlib.RangeFunc, m.rangePrice), "reverse": stdlib.ReverseListFunc, "slice": stdlib.SliceFunc,
 		"sort": stdlib.SortFunc, "values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc,
@@ -89,7 +89,13 @@ func (r *reader) checkFunction(call *hclsyntax.FunctionCallExpr) {
 func define(impl func(args []cty.Value) (cty.Value, error), rest *function.Parameter, params ...function.Parameter) function.Function {
 	return function.New(&function.Spec{
 		Params: params, VarParam: rest, Type: function.StaticReturnType(cty.DynamicPseudoType),
-		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) { return impl(args) },
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			// HCL tries the condition of a for expression with unknown values first.
+			if !cty.TupleVal(args).IsWhollyKnown() {
+				return cty.DynamicVal, nil
+			}
+			return impl(args)
+		},
 	})
 }
 

@@ -92,7 +92,11 @@ func (r *reader) instrumentParts(expr hclsyntax.Expression) float64 {
 		wrap(passed, &e.Condition)
 		wrap(compared, &e.TrueResult, &e.FalseResult)
 	case *hclsyntax.BinaryOpExpr:
-		wrap(passed, &e.LHS, &e.RHS)
+		if e.Op == hclsyntax.OpEqual || e.Op == hclsyntax.OpNotEqual {
+			wrap(compared, &e.LHS, &e.RHS)
+		} else {
+			wrap(passed, &e.LHS, &e.RHS)
+		}
 		return callPrice
 	case *hclsyntax.UnaryOpExpr:
 		wrap(passed, &e.Val)

@@ -13,9 +13,6 @@ import (
 // priced makes a function pay, before it runs, a bound on what it will do and make.
 func (m *meter) priced(f function.Function, price func(args []cty.Value) float64) function.Function {
 	return define(func(args []cty.Value) (cty.Value, error) {
-		if !cty.TupleVal(args).IsWhollyKnown() {
-			return cty.DynamicVal, nil
-		}
 		m.spend(price(args))
 		return f.Call(args)
 	}, f.VarParam(), f.Params()...)
@@ -51,6 +48,12 @@ func jsonPrice(args []cty.Value) float64 {
 
 func (m *meter) joinPrice(args []cty.Value) float64 {
 	return length(args[0]) * m.weigh(cty.TupleVal(args[1:])).values / bytesPerStep
+}
+
+// searchPrice is that of comparing a value with each element of a list.
+func (m *meter) searchPrice(args []cty.Value) float64 {
+	sought := m.weigh(args[1])
+	return m.weigh(args[0]).values * (sought.steps + sought.comparing()) / 4
 }
 
 // rangePrice allows for each element being compared with the limit, which for a fraction is slow.

@@ -22,8 +22,12 @@ type symbol struct {
 	value            cty.Value
 }
 
-// declare returns false if the address is taken.
+// declare returns false if the address is taken, or could not be written in a reference.
 func (r *reader) declare(address string, at hcl.Range, evaluate func() (cty.Value, bool)) bool {
+	if _, name, _ := strings.Cut(address, "."); len(name) > MaxWord || !hclsyntax.ValidIdentifier(name) {
+		r.errorf(at, "%.80q must be a letter or underscore, then letters, digits, underscores and hyphens, up to the limit of %d", name, MaxWord)
+		return false
+	}
 	if first := r.symbols[address]; first != nil {
 		r.errorf(at, "%s is declared twice; the first is on line %d", address, first.at.Start.Line)
 		return false

@@ -42,6 +42,7 @@ func (r *reader) assign(variables map[string]*variable, inputs []Input) {
 			case !found:
 				r.faults.Errorf(diag.Start(r.file), "a variable is set with NAME=VALUE, not %.80q", name)
 			case v == nil:
+				r.meter.spend(float64(len(variables) * min(len(name), MaxWord)))
 				r.faults.Errorf(diag.Start(r.file), "a value is given for the variable %.80q, which the file does not declare%s",
 					name, diag.DidYouMean(name, slices.Sorted(maps.Keys(variables))))
 			default:
