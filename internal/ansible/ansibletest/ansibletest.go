@@ -81,6 +81,6 @@ func (c *Control) Run(t testing.TB, program string, args ...string) string {
 	command := exec.CommandContext(t.Context(), path, args...)
 	command.Dir, command.Env = c.Home, testkit.Environ(c.Vars)
 	output, err := command.CombinedOutput()
-	require.NoError(t, err, "%s %q:\n%s", program, args, output[max(0, len(output)-6000):])
+	require.NoError(t, err, "%s %q:\n%s", program, args, output[max(0, len(output)-3000):])
 	return string(output)
 }

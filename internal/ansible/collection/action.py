@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import functools
 import json
 import os
 import subprocess
@@ -31,16 +30,21 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         module = module_loader.find_plugin_with_context(self._task.action, collection_list=self._task.collections)
-        arguments = {**self._task.args, "_billet_module": module.resolved_fqcn, "_billet_environment": self.variables}
+        arguments = {
+            **self._task.args,
+            "_billet_module": module.resolved_fqcn,
+            "_billet_environment": self.take_environment(),
+        }
         if self._connection.transport == "local" and not self._connection.become and not self._task.async_val:
             return self.run_here(os.path.join(os.path.dirname(module.plugin_resolved_path), BINARY), arguments)
         return self.ship(json.loads(json.dumps(arguments, default=as_text)), task_vars)
 
-    @functools.cached_property
-    def variables(self) -> dict[str, str]:
+    def take_environment(self) -> dict[str, str]:
         """Take `environment:` away from Ansible, which would put its secrets on a command line."""
-        given: dict[str, Any] = {}
-        self._compute_environment_string(given)
+        # Kept on the task, since each attempt of `until` has a new instance of this class.
+        given: dict[str, Any] = vars(self._task).setdefault("_billet_environment", {})
+        if self._task.environment:
+            self._compute_environment_string(given)
         self._task.environment = []
         # A rehearsal must stay one under become and on other hosts, which inherit no variables.
         if sandbox := os.environ.get("BILLET_SANDBOX"):
