@@ -15,12 +15,14 @@ import (
 
 	"github.com/billet/billet/internal/engine"
 	"github.com/billet/billet/internal/sandbox/awssim"
+	"github.com/billet/billet/internal/sandbox/cdpsim"
 	"github.com/billet/billet/internal/sandbox/standin"
 )
 
 // The hosts of the stand-ins. No name under .invalid can ever resolve.
 const (
 	AWSHost = "aws.sandbox.invalid"
+	CDPHost = "cdp.sandbox.invalid"
 )
 
 // Sandbox is the stand-ins, kept in one folder. Any number of processes may use a folder at once.
@@ -37,6 +39,7 @@ func Open(dir string) (*Sandbox, error) {
 	s := &Sandbox{}
 	s.hosts = router{
 		AWSHost: keep(s, filepath.Join(dir, "aws.jsonl"), awssim.New),
+		CDPHost: keep(s, filepath.Join(dir, "cdp.jsonl"), cdpsim.New),
 	}
 	return s, nil
 }
@@ -61,17 +64,22 @@ func (s *Sandbox) Close() (err error) {
 // InMemory is the stand-ins with no folder, where a test can tune and inspect them.
 type InMemory struct {
 	AWS *awssim.Sim
+	CDP *cdpsim.Sim
+	// Store holds the state of both.
+	Store *standin.Store
 }
 
 // Memory returns new, empty stand-ins.
 func Memory() *InMemory {
-	return &InMemory{AWS: awssim.New(new(standin.Store))}
+	store := new(standin.Store)
+	return &InMemory{AWS: awssim.New(store), CDP: cdpsim.New(store), Store: store}
 }
 
 // Access reaches the stand-ins, and nothing else.
 func (m *InMemory) Access() engine.Access {
 	return router{
 		AWSHost: standin.Transport{Handler: m.AWS},
+		CDPHost: standin.Transport{Handler: m.CDP},
 	}.access()
 }
 
@@ -81,6 +89,7 @@ type router map[string]http.RoundTripper
 func (r router) access() engine.Access {
 	vars := map[string]string{}
 	maps.Copy(vars, awssim.Vars("https://"+AWSHost))
+	maps.Copy(vars, cdpsim.Vars("https://"+CDPHost))
 	return engine.Access{Isolated: true, Vars: vars, Transport: r}
 }
 

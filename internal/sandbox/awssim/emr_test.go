@@ -91,8 +91,6 @@ func TestAClusterReadsBackChanged(t *testing.T) {
 		require.Len(a, must(a.emr.ListInstanceGroups(a.Context(), &emr.ListInstanceGroupsInput{ClusterId: id})).InstanceGroups[0].EbsBlockDevices, 2)
 		require.Contains(a, a.terminate(id), "termination protected")
 
-		a.store.Reset()
-		a.run(in)
 		stored := string(must(json.Marshal(must(a.store.Snapshot()))))
 		require.Contains(a, stored, "s3n://logs/")
 		require.NotContains(a, stored, "hunter2")

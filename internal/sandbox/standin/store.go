@@ -63,7 +63,6 @@ func (s *Store) Rows() (rows int) {
 
 // Reset empties every table, and starts to keep track of changes.
 func (s *Store) Reset() {
-	s.counters()
 	for _, t := range s.tables {
 		t.reset()
 	}
@@ -72,6 +71,7 @@ func (s *Store) Reset() {
 
 // Apply makes changes that were taken from another Store.
 func (s *Store) Apply(changes []Change) error {
+	s.counters()
 	for _, change := range changes {
 		for _, t := range s.tables {
 			if t.name() != change.Table {

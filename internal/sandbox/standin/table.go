@@ -49,7 +49,9 @@ func (t *Table[T]) Get(key string) *T {
 // Put adds a row, or saves the changes made to one.
 func (t *Table[T]) Put(key string, value *T) {
 	t.set(key, value)
-	t.touch(key, value)
+	if t.store.tracking {
+		t.touch(key, value)
+	}
 }
 
 // Delete removes a row, if there is one.
@@ -113,9 +115,6 @@ func (t *Table[T]) set(key string, value *T) {
 }
 
 func (t *Table[T]) touch(key string, value *T) {
-	if !t.store.tracking {
-		return
-	}
 	t.store.changed = append(t.store.changed, func() (change Change, err error) {
 		change = Change{Table: t.title, Key: key}
 		if value != nil {
