@@ -70,7 +70,9 @@ func (o *operator) watch(ctx context.Context, mgr manager.Manager, kind *engine.
 		work: priorityqueue.New[reconcile.Request](workName), checks: priorityqueue.New[reconcile.Request](checksName),
 		retries: workqueue.NewTypedItemExponentialFailureRateLimiter[client.ObjectKey](firstRetry, lastRetry),
 	}
-	if _, err := controller.New(checksName, mgr, serving(r.checks, checkers, r.check)); err != nil {
+	checking := serving(r.checks, checkers)
+	checking.Reconciler = reconcile.Func(r.check)
+	if _, err := controller.New(checksName, mgr, checking); err != nil {
 		return err
 	}
 	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
@@ -78,12 +80,12 @@ func (o *operator) watch(ctx context.Context, mgr manager.Manager, kind *engine.
 	return builder.ControllerManagedBy(mgr).Named(workName).
 		For(newObject(kind), builder.WithPredicates(edited)).
 		WatchesMetadata(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.secretOwner), builder.WithPredicates(notCreated)).
-		WithOptions(serving(r.work, workers, r.reconcile)).Complete(nil)
+		WithOptions(serving(r.work, workers)).Complete(reconcile.Func(r.reconcile))
 }
 
-func serving(q queue, count int, serve reconcile.Func) controller.Options {
+func serving(q queue, count int) controller.Options {
 	return controller.Options{
-		Reconciler: serve, MaxConcurrentReconciles: count,
+		MaxConcurrentReconciles: count,
 		NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
 			return q
 		},

@@ -29,7 +29,7 @@ import (
 const Namespace = "billet-system"
 
 // Patience bounds every wait. It is far more than any needs, so that a busy machine passes too.
-const Patience = 90 * time.Second
+const Patience = 30 * time.Second
 
 // Cluster is a running API server.
 type Cluster struct {
