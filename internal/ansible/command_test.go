@@ -76,3 +76,15 @@ func TestUpstreamsOtherModulesKeepWorking(t *testing.T) {
 		})
 	}
 }
+
+func TestABinaryForAnotherPlatformIsExplained(t *testing.T) {
+	control := ansibletest.Newest(t)
+	control.Run(t, "billet", "ansible", "build", "--tarball", "packed.tar.gz", "--binary", control.Write(t, "foreign", "\x7fELF\x00\x00\x00\x00"))
+	control.Run(t, "ansible-galaxy", "collection", "install", "--offline", "packed.tar.gz")
+	replies := play(t, control, []map[string]any{
+		{"billet.cloud.env_info": nil},
+		{"billet.cloud.env_info": nil, "become": true, "become_user": "{{ lookup('pipe', 'id -un') }}"},
+	})
+	require.Contains(t, replies[0].Msg, "install the collection for this machine")
+	require.Contains(t, replies[1].Msg, "delegate_to: localhost")
+}
