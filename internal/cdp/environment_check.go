@@ -30,9 +30,18 @@ func foreign(cloud string) []string {
 
 // environmentSettings returns the parameters of an encoded spec that describe an environment on cloud.
 func environmentSettings(spec *document.Node, cloud string) *document.Node {
-	given, ignored := settings[environmentSpec](spec), foreign(cloud)
+	ignored := foreign(cloud)
+	if unusedResourceGroup(spec) {
+		ignored = append(ignored, "resource_gp")
+	}
+	given := settings[environmentSpec](spec)
 	given.Entries = slices.DeleteFunc(given.Entries, func(entry document.Entry) bool { return slices.Contains(ignored, entry.Key) })
 	return given
+}
+
+// unusedResourceGroup reports that there is no existing VNet to look for in resource_gp, and nothing to put there.
+func unusedResourceGroup(spec *document.Node) bool {
+	return spec.TextOf("resource_gp") != "" && spec.TextOf("network_cidr") != "" && spec.TextOf("use_single_resource_group") != "true"
 }
 
 func checkEnvironment(spec *environmentSpec, report *param.Report) {
@@ -44,6 +53,9 @@ func checkEnvironment(spec *environmentSpec, report *param.Report) {
 		} else if rules.has(name) {
 			report.Warnf(name, "has no effect on %s", spec.Cloud)
 		}
+	}
+	if spec.Cloud == azure && unusedResourceGroup(rules.spec) {
+		report.Warnf("resource_gp", "has no effect with network_cidr, unless use_single_resource_group is true")
 	}
 	rules.exclusive("network_cidr", "vpc_id", "subnet_ids")
 	rules.exclusive("public_key_id", "public_key_text")

@@ -100,10 +100,17 @@ func (p environmentPlan) update() {
 	if stops {
 		p.stop(live.Status)
 	}
-	// An unknown status may end either way, and only then can it be told whether to start.
 	if live.Class == controlplane.Unknown && wantsStarted(p.spec) {
-		p.await("wait until it is started", func(live *environment) bool { return live.Class.Up() })
+		p.then("check that it is started", p.checkStarted).Wait = true
 	}
+}
+
+// checkStarted follows an unknown status, which may end either way. A start was not in the plan, so it is not sent.
+func (p environmentPlan) checkStarted(context.Context) error {
+	if p.last != nil && goingDown(p.last) {
+		return fmt.Errorf("%s; apply again to start it", condition(p.last))
+	}
+	return nil
 }
 
 // remark notes what the plan leaves as it is.
@@ -162,6 +169,12 @@ func (e environments) PlanDelete(ctx context.Context, r engine.Resource[environm
 	p.plan.Losses = []string{"its FreeIPA servers, with their users and keys"}
 	if cascade {
 		p.plan.Losses = append(p.plan.Losses, "its Data Lake, Data Hubs, ML workspaces and other data services, with their storage (cascade)")
+		// The line above holds even for a user who may not list workspaces.
+		workspaces, _ := p.client.Workspaces().List(ctx, controlplane.Ref{Environment: p.live.Name})
+		for _, workspace := range workspaces {
+			p.plan.Losses = append(p.plan.Losses, "workspace "+workspace.Name+", with every project's files")
+		}
+		slices.Sort(p.plan.Losses)
 	} else {
 		remove.hold = p.departingWorkspace
 		remove.explain = func(err error) error {

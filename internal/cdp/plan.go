@@ -19,53 +19,55 @@ import (
 
 type object = controlplane.Object
 
-// begin reads the resource and starts an empty plan for it.
-func (t *tracker[T]) begin(ctx context.Context, waiting v1.CDPWaiting) (*controlplane.Description[T], error) {
+// begin reads the resource and starts an empty plan for it. The secrets are those of the spec.
+func (t *tracker[T]) begin(ctx context.Context, waiting v1.CDPWaiting, secrets ...string) (*controlplane.Description[T], error) {
 	live, err := t.catalog(t.client).Get(ctx, t.ref)
 	if err != nil {
 		return nil, err
 	}
 	t.plan = &engine.Plan{
-		Action: engine.None, Where: t.client.Host(), State: state(live, t.outputs), Observe: t.observe,
+		Action: engine.None, Where: t.client.Host(), Observe: t.observe,
 		Poll:    max(time.Duration(waiting.Delay)*time.Second, 50*time.Millisecond),
 		Timeout: max(time.Duration(waiting.Timeout)*time.Second, time.Millisecond),
 	}
 	if live != nil {
-		t.last, t.crn, t.plan.Key = live, live.CRN, live.String()
-		t.conceal(live.Secrets...)
+		t.crn, t.plan.Key, secrets = live.CRN, live.String(), append(secrets, live.Secrets...)
 	}
+	for _, secret := range secrets {
+		t.plan.Secrets = append(t.plan.Secrets, spellings(secret)...)
+	}
+	t.see(live)
+	t.plan.State = state(live, t.outputs)
 	return live, nil
 }
 
-// conceal has secrets scrubbed from errors, also in the forms in which the service may quote them.
-func (t *tracker[T]) conceal(secrets ...string) {
-	for _, secret := range secrets {
-		quoted, _ := json.Marshal(secret)
-		escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(secret)
-		t.plan.Secrets = append(t.plan.Secrets, secret, controlplane.OneLine(secret), escaped, string(quoted[1:len(quoted)-1]))
+// spellings are the forms in which a service may quote a secret.
+func spellings(secret string) []string {
+	quoted, _ := json.Marshal(secret)
+	escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(secret)
+	var forms []string
+	for _, form := range slices.Compact([]string{string(quoted[1 : len(quoted)-1]), escaped, secret}) {
+		forms = append(forms, form, controlplane.OneLine(form))
+	}
+	return slices.DeleteFunc(slices.Compact(forms), func(form string) bool { return form == "" })
+}
+
+// see takes in a description. The reason for a failure may quote the request, with its secrets.
+func (t *tracker[T]) see(live *controlplane.Description[T]) {
+	if t.last = live; live != nil {
+		live.Conceal(t.plan.Secrets)
 	}
 }
 
 func (t *tracker[T]) observe(ctx context.Context) (engine.State, error) {
-	live, err := t.last, error(nil)
-	if !t.fresh {
-		live, err = t.catalog(t.client.Forgetful()).Get(ctx, t.ref)
-	}
-	t.fresh = false
-	current := state(live, t.outputs)
-	conceal(current.Document, t.plan.Secrets)
-	return current, err
-}
-
-// conceal masks secrets in a document's own text, since a failure message may quote the request.
-func conceal(document object, secrets []string) {
-	for _, key := range []string{"failureMessage", "statusReason"} {
-		for _, secret := range secrets {
-			if text := controlplane.Text(document, key); text != "" && secret != "" {
-				document[key] = strings.ReplaceAll(text, secret, v1.Masked)
-			}
+	if t.fresh = false; time.Since(t.looked) > time.Second {
+		live, err := t.catalog(t.client.Forgetful()).Get(ctx, t.ref)
+		if err != nil {
+			return engine.State{}, err
 		}
+		t.see(live)
 	}
+	return state(t.last, t.outputs), nil
 }
 
 func state[T any](live *controlplane.Description[T], outputs func(*controlplane.Description[T]) map[string]string) engine.State {

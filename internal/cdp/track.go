@@ -34,7 +34,9 @@ type tracker[T any] struct {
 	// crn pins the resource that was planned for. Another of the same name is not it.
 	crn  string
 	last *controlplane.Description[T]
-	// fresh is set while last is new enough to save a call.
+	// looked is when a step read last, unless there has been a write since.
+	looked time.Time
+	// fresh is set while the next step can do with last.
 	fresh, deleting bool
 	failedLooks     int
 	// The latest write: when it was taken, the status before it (until that changes), and its operation id.
@@ -68,7 +70,7 @@ func (t *tracker[T]) look(ctx context.Context) (*controlplane.Description[T], er
 	}
 	catalog := t.catalog(t.client.Immediate())
 	get := catalog.Get
-	if t.deleting && t.last != nil && !t.last.Partial && t.last.Class == controlplane.Deleting {
+	if t.deleting && t.last != nil && !t.last.Partial && (t.last.Class == controlplane.Deleting || !t.wrote.IsZero()) {
 		get = catalog.GetDeparting
 	}
 	live, err := get(ctx, t.ref)
@@ -84,7 +86,8 @@ func (t *tracker[T]) look(ctx context.Context) (*controlplane.Description[T], er
 	if live != nil && live.Status != t.statusBefore {
 		t.statusBefore = ""
 	}
-	t.last, t.fresh, t.failedLooks = live, true, 0
+	t.see(live)
+	t.looked, t.fresh, t.failedLooks = time.Now(), true, 0
 	return live, nil
 }
 
@@ -134,7 +137,7 @@ func (s *sending[T]) try(ctx context.Context) error {
 			return err
 		}
 	}
-	s.fresh, s.cleared = false, false
+	s.looked, s.fresh, s.cleared = time.Time{}, false, false
 	if s.progress, s.failure = s.client.Write(ctx, s.operation, s.request(live)); s.failure != nil {
 		if s.failedAt = time.Now(); !controlplane.Throttled(s.failure) {
 			s.sends++

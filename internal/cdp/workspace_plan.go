@@ -1,12 +1,14 @@
 package cdp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	v1 "github.com/billet/billet/api/v1"
 	"github.com/billet/billet/internal/cdp/controlplane"
 	"github.com/billet/billet/internal/engine"
 	"github.com/billet/billet/internal/param"
@@ -28,9 +30,7 @@ func (w workspaces) begin(ctx context.Context, spec *workspaceSpec) (p workspace
 		client: client, catalog: (*controlplane.Client).Workspaces, outputs: workspaceOutputs,
 		ref: controlplane.Ref{Environment: spec.Environment, Name: spec.Name},
 	}
-	if p.live, err = p.tracker.begin(ctx, spec.CDPWaiting); err == nil && spec.Database != nil {
-		p.conceal(spec.Database.Password.Reveal())
-	}
+	p.live, err = p.tracker.begin(ctx, spec.CDPWaiting, cmp.Or(spec.Database, &v1.MLDatabase{}).Password.Reveal())
 	return p, err
 }
 
@@ -65,7 +65,7 @@ func (p workspacePlan) inEnvironment(create workspaceWrite) workspaceWrite {
 	create.hold = func(ctx context.Context, _ bool) string {
 		live, err := p.client.Immediate().Environments().Get(ctx, controlplane.Ref{Name: p.spec.Environment})
 		switch trouble = ""; {
-		case controlplane.Throttled(err):
+		case controlplane.Throttled(err) || controlplane.Interrupted(err):
 			return err.Error()
 		case err != nil:
 		case live == nil:

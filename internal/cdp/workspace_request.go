@@ -21,10 +21,13 @@ func createWorkspace(spec *workspaceSpec) workspaceWrite {
 		"environmentName": spec.Environment, "workspaceName": spec.Name, "disableTLS": !spec.TLS.Value,
 		"enableMonitoring": spec.Monitoring.Value, "enableGovernance": spec.Governance.Value, "enableModelMetrics": spec.Metrics.Value,
 		"usePublicLoadBalancer": spec.PublicLoadBalancer.Value, "privateCluster": spec.PrivateCluster.Value,
-		"existingNFS": spec.NFS, "nfsVersion": spec.NFSVersion, "staticSubdomain": spec.Subdomain, "outboundTypes": spec.OutboundType,
+		"existingNFS": spec.NFS, "nfsVersion": spec.NFSVersion, "staticSubdomain": spec.Subdomain,
 		"loadBalancerIPWhitelists": spec.IPAddresses, "subnetsForLoadBalancers": spec.LoadBalancerSubnets,
 		"enableYunikorn": ifGiven(spec.Yunikorn), "enableEnhancedPerformance": ifGiven(spec.EnhancedVolumePerformance),
 		"enableGlobalAccessLoadBalancer": ifGiven(spec.GlobalAccessLoadBalancer),
+	}
+	if spec.OutboundType != "" {
+		request["outboundTypes"] = []string{spec.OutboundType}
 	}
 	// Without the flag, the service lets every address in whatever the list says.
 	if len(spec.K8sIPRanges) > 0 {

@@ -29,7 +29,7 @@ func findCredentials(access engine.Access, settings profile) (authorizer, error)
 	case settings.explicit:
 	case id != "":
 		key := variable(access, "CDP_PRIVATE_KEY")
-		if access.Isolated {
+		if access.Isolated || key == "" {
 			return signWith(id, key, "CDP_PRIVATE_KEY")
 		}
 		if text, err := readText(expand(access, key)); err == nil {

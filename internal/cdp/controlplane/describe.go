@@ -46,6 +46,19 @@ func (d *Description[T]) Fits(ref Ref) bool {
 		slices.Contains([]string{"", d.Environment, d.environmentCRN}, ref.Environment)
 }
 
+// Conceal masks secrets in the reason for the status.
+func (d *Description[T]) Conceal(secrets []string) {
+	reason := d.Reason
+	for _, secret := range secrets {
+		d.Reason = strings.ReplaceAll(d.Reason, secret, v1.Masked)
+	}
+	for key := range d.Document {
+		if reason != d.Reason && Text(d.Document, key) == reason {
+			d.Document[key] = d.Reason
+		}
+	}
+}
+
 // Catalog reads one sort of resource.
 type Catalog[T any] struct {
 	client         *Client
