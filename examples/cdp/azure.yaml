@@ -23,7 +23,7 @@ metadata: {name: research}
 spec:
   environment: analytics-azure
   nfs: nfs.example.com:/research
-  nfs_version: 4.1
+  nfs_version: "4.1"
   ip_addresses: [10.0.0.0/8]
   k8s_request:
     environmentName: analytics-azure

@@ -118,10 +118,13 @@ func TestGroupsAreMatchedWhenCDPDoesNotReturnTheirNames(t *testing.T) {
 			}
 		})
 		w.settled(workspace(groups(group("b", "4"), group("a", "2"))))
-		require.NoError(w, w.apply(workspace(groups(group("b", "5"), group("a", "2")))))
-		require.Equal(w, "mlcpu1", w.wrote("modifyClusterInstanceGroup")[0].Body["instanceGroupName"])
-		require.ErrorContains(w, w.apply(workspace(groups(group("a", "7"), group("b", "8")))), "no one group")
+		require.ErrorContains(w, w.apply(workspace(groups(group("b", "5"), group("a", "2")))), "no one group")
+		require.ErrorContains(w, w.apply(workspace(groups(group("''", "7"), group("''", "8")))), "no one group")
 		w.wrote()
+		for name, most := range map[string]string{"mlcpu1": "5", "''": "6"} {
+			require.NoError(w, w.apply(workspace(groups(group(name, most), group("a", "2")))))
+			require.Equal(w, "mlcpu1", w.wrote("modifyClusterInstanceGroup")[0].Body["instanceGroupName"])
+		}
 	})
 }
 

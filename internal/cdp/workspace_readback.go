@@ -11,6 +11,8 @@ import (
 	"github.com/billet/billet/internal/param"
 )
 
+type liveGroup = controlplane.InstanceGroup
+
 // readWorkspace returns all that a description says of the parameters, but for the instance groups.
 func readWorkspace(live *workspace) *workspaceSpec {
 	d := &live.Details
@@ -34,7 +36,7 @@ func readWorkspace(live *workspace) *workspaceSpec {
 	return spec
 }
 
-func readGroup(group controlplane.InstanceGroup) v1.MLInstanceGroup {
+func readGroup(group liveGroup) v1.MLInstanceGroup {
 	read := v1.MLInstanceGroup{
 		Name: groupName(group), InstanceType: group.InstanceType,
 		Autoscaling: &v1.MLAutoscaling{Enabled: true, MinInstances: group.MinInstances, MaxInstances: group.MaxInstances},
@@ -84,63 +86,65 @@ func compareWorkspace(spec *workspaceSpec, live *workspace) difference {
 type groupPair struct {
 	path string
 	want v1.MLInstanceGroup
-	have *controlplane.InstanceGroup
+	have *liveGroup
 	// problem is why a group that matches none cannot be added.
 	problem string
 }
 
-func groupName(group controlplane.InstanceGroup) string {
+func groupName(group liveGroup) string {
 	return cmp.Or(group.Name, group.InstanceGroupName)
 }
 
 // workerGroups leaves out the groups that the service adds for its own use.
-func workerGroups(live *workspace) []controlplane.InstanceGroup {
+func workerGroups(live *workspace) []liveGroup {
 	return slices.DeleteFunc(slices.Clone(live.Details.InstanceGroups), isInfrastructure)
 }
 
-func isInfrastructure(group controlplane.InstanceGroup) bool {
+func isInfrastructure(group liveGroup) bool {
 	return strings.Contains(strings.ToLower(group.InstanceGroupName), "infra")
 }
 
-// pairGroups matches groups by name. A group with no name, or any group if the control plane returns
-// none of the spec's names, is matched by instance type: first where the size fits too, then where
-// only one group is left of that type.
+// pairGroups matches groups by name. If the spec or the control plane gives none, a group of the same
+// type and size will do; and for a group with no name, the only one that is left of its type.
 func pairGroups(spec *workspaceSpec, live *workspace) []groupPair {
 	if spec.K8sRequest == nil {
 		return nil
 	}
-	free := slices.Clone(live.Details.InstanceGroups)
 	pairs := make([]groupPair, len(spec.K8sRequest.InstanceGroups))
-	take := func(pair *groupPair, fits func(controlplane.InstanceGroup) bool) {
-		if at := slices.IndexFunc(free, fits); at >= 0 && pair.have == nil {
-			pair.have, free = new(free[at]), slices.Delete(free, at, at+1)
-		}
-	}
-	namesReturned := slices.ContainsFunc(free, func(group controlplane.InstanceGroup) bool { return group.Name != "" })
 	for i, want := range spec.K8sRequest.InstanceGroups {
 		pairs[i] = groupPair{path: groupPath(i), want: want}
-		take(&pairs[i], func(group controlplane.InstanceGroup) bool {
-			return want.Name != "" && (group.Name == want.Name || group.InstanceGroupName == want.Name)
-		})
-		namesReturned = namesReturned || pairs[i].have != nil
 	}
-	free = slices.DeleteFunc(free, isInfrastructure)
-	for _, exactly := range []bool{true, false} {
-		for i := range pairs {
-			pair := &pairs[i]
-			if pair.want.Name != "" && namesReturned {
-				continue
+	free := slices.Clone(live.Details.InstanceGroups)
+	namesReturned := slices.ContainsFunc(free, func(group liveGroup) bool { return group.Name != "" })
+	couldBe := func(want v1.MLInstanceGroup) []liveGroup {
+		return slices.DeleteFunc(slices.Clone(free), func(group liveGroup) bool {
+			return group.InstanceType != want.InstanceType || isInfrastructure(group) || (want.Name != "" && namesReturned)
+		})
+	}
+	for _, fits := range []func(v1.MLInstanceGroup, liveGroup) bool{
+		func(want v1.MLInstanceGroup, group liveGroup) bool {
+			return want.Name != "" && (group.Name == want.Name || group.InstanceGroupName == want.Name)
+		},
+		func(want v1.MLInstanceGroup, group liveGroup) bool {
+			bounds := want.Autoscaling
+			return bounds != nil && bounds.MinInstances == group.MinInstances && bounds.MaxInstances == group.MaxInstances &&
+				slices.Contains(couldBe(want), group)
+		},
+		func(want v1.MLInstanceGroup, group liveGroup) bool {
+			candidates := couldBe(want)
+			return slices.Contains(candidates, group) && (want.Autoscaling == nil || (want.Name == "" && len(candidates) == 1))
+		},
+	} {
+		for i, pair := range pairs {
+			if at := slices.IndexFunc(free, func(group liveGroup) bool { return pair.have == nil && fits(pair.want, group) }); at >= 0 {
+				pairs[i].have = new(free[at])
+				free = slices.Delete(free, at, at+1)
 			}
-			ofType := func(group controlplane.InstanceGroup) bool { return group.InstanceType == pair.want.InstanceType }
-			only := len(free)-len(slices.DeleteFunc(slices.Clone(free), ofType)) == 1
-			take(pair, func(group controlplane.InstanceGroup) bool {
-				bounds := pair.want.Autoscaling
-				sameSize := bounds == nil || (bounds.MinInstances == group.MinInstances && bounds.MaxInstances == group.MaxInstances)
-				return ofType(group) && (sameSize || (!exactly && only))
-			})
-			if pair.problem = ""; pair.want.Name == "" || slices.ContainsFunc(free, ofType) {
-				pair.problem = "no one group of the workspace fits it; give it the name that `billet export` shows, or a new name to add it"
-			}
+		}
+	}
+	for i, pair := range pairs {
+		if pair.want.Name == "" || len(couldBe(pair.want)) > 0 {
+			pairs[i].problem = "no one group of the workspace fits it; give it the name that `billet export` shows, or a new name to add it"
 		}
 	}
 	return pairs
