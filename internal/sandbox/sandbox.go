@@ -17,18 +17,22 @@ import (
 	"github.com/billet/billet/internal/sandbox/awssim"
 	"github.com/billet/billet/internal/sandbox/cdpsim"
 	"github.com/billet/billet/internal/sandbox/standin"
+	"github.com/billet/billet/internal/sandbox/tenancysim"
 )
 
 // The hosts of the stand-ins. No name under .invalid can ever resolve.
 const (
-	AWSHost = "aws.sandbox.invalid"
-	CDPHost = "cdp.sandbox.invalid"
+	AWSHost     = "aws.sandbox.invalid"
+	CDPHost     = "cdp.sandbox.invalid"
+	TenancyHost = "tenancy.sandbox.invalid"
 )
 
 // Sandbox is the stand-ins, kept in one folder. Any number of processes may use a folder at once.
 type Sandbox struct {
 	hosts    router
 	journals []*journal
+	// tenancy keeps a database of its own, in place of a journal.
+	tenancy *tenancysim.Sim
 }
 
 // Open uses the sandbox in dir, and makes it if need be. A stand-in's file is read at its first request.
@@ -36,10 +40,11 @@ func Open(dir string) (*Sandbox, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the sandbox: %w", err)
 	}
-	s := &Sandbox{}
+	s := &Sandbox{tenancy: tenancysim.New(dir)}
 	s.hosts = router{
-		AWSHost: keep(s, filepath.Join(dir, "aws.jsonl"), awssim.New),
-		CDPHost: keep(s, filepath.Join(dir, "cdp.jsonl"), cdpsim.New),
+		AWSHost:     keep(s, filepath.Join(dir, "aws.jsonl"), awssim.New),
+		CDPHost:     keep(s, filepath.Join(dir, "cdp.jsonl"), cdpsim.New),
+		TenancyHost: standin.Transport{Handler: s.tenancy},
 	}
 	return s, nil
 }
@@ -54,7 +59,8 @@ func keep[H http.Handler](s *Sandbox, path string, build func(*standin.Store) H)
 func (s *Sandbox) Access() engine.Access { return s.hosts.access() }
 
 // Close releases the folder. Every change was saved before its reply was sent.
-func (s *Sandbox) Close() (err error) {
+func (s *Sandbox) Close() error {
+	err := s.tenancy.Close()
 	for _, j := range s.journals {
 		err = errors.Join(err, j.close())
 	}
@@ -67,19 +73,22 @@ type InMemory struct {
 	CDP *cdpsim.Sim
 	// Store holds the state of both.
 	Store *standin.Store
+	// Tenancy makes a temporary database at its first request. A test that uses it must Close it.
+	Tenancy *tenancysim.Sim
 }
 
 // Memory returns new, empty stand-ins.
 func Memory() *InMemory {
 	store := new(standin.Store)
-	return &InMemory{AWS: awssim.New(store), CDP: cdpsim.New(store), Store: store}
+	return &InMemory{AWS: awssim.New(store), CDP: cdpsim.New(store), Store: store, Tenancy: tenancysim.New("")}
 }
 
 // Access reaches the stand-ins, and nothing else.
 func (m *InMemory) Access() engine.Access {
 	return router{
-		AWSHost: standin.Transport{Handler: m.AWS},
-		CDPHost: standin.Transport{Handler: m.CDP},
+		AWSHost:     standin.Transport{Handler: m.AWS},
+		CDPHost:     standin.Transport{Handler: m.CDP},
+		TenancyHost: standin.Transport{Handler: m.Tenancy},
 	}.access()
 }
 
@@ -90,6 +99,7 @@ func (r router) access() engine.Access {
 	vars := map[string]string{}
 	maps.Copy(vars, awssim.Vars("https://"+AWSHost))
 	maps.Copy(vars, cdpsim.Vars("https://"+CDPHost))
+	maps.Copy(vars, tenancysim.Vars("https://"+TenancyHost))
 	return engine.Access{Isolated: true, Vars: vars, Transport: r}
 }
 
