@@ -27,7 +27,7 @@ func (e environments) begin(ctx context.Context, spec *environmentSpec) (p envir
 	p.spec, p.tracker = spec, &tracker[controlplane.Environment]{
 		client: client, catalog: (*controlplane.Client).Environments, outputs: environmentOutputs, ref: controlplane.Ref{Name: spec.Name},
 	}
-	p.live, err = p.tracker.begin(ctx, spec.CDPWaiting)
+	p.live, err = p.begin(ctx, spec.CDPWaiting)
 	return p, err
 }
 

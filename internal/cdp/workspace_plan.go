@@ -30,7 +30,7 @@ func (w workspaces) begin(ctx context.Context, spec *workspaceSpec) (p workspace
 		client: client, catalog: (*controlplane.Client).Workspaces, outputs: workspaceOutputs,
 		ref: controlplane.Ref{Environment: spec.Environment, Name: spec.Name},
 	}
-	p.live, err = p.tracker.begin(ctx, spec.CDPWaiting, cmp.Or(spec.Database, &v1.MLDatabase{}).Password.Reveal())
+	p.live, err = p.begin(ctx, spec.CDPWaiting, cmp.Or(spec.Database, &v1.MLDatabase{}).Password.Reveal())
 	return p, err
 }
 

@@ -91,6 +91,8 @@ func TestKeysAsPeopleSaveThem(t *testing.T) {
 		for form, u := range map[string]user{
 			"clean":     {credentials: clean},
 			"BOM, CRLF": {credentials: "\ufeff" + crlf.Replace(clean)},
+			"CR":        {credentials: strings.ReplaceAll(clean, "\n", "\r")},
+			"remarks":   {credentials: strings.ReplaceAll(clean, "\n", "  # checked\n   \n")},
 			"UTF-16":    {credentials: wide},
 			"typed":     {credentials: "# mine\n\n[ default ]  \n; id\nCDP_Access_Key_ID: " + id + "  \ncdp_private_key=\"" + oneLine + "\""},
 			"indented":  {credentials: " " + strings.ReplaceAll(clean, "\n", "\n\t")},

@@ -98,7 +98,7 @@ func (d descendants) flows(ctx context.Context) ([]Object, error) {
 
 // ofTenant picks this environment's entries from a listing of the whole tenant.
 func (d descendants) ofTenant(ctx context.Context, operation Operation, request Object, key string) ([]Object, error) {
-	all, err := remembered(d.client, operation, func() ([]Object, error) { return d.list(ctx, operation, request, key) })
+	all, err := remembered(ctx, d.client, operation, func() ([]Object, error) { return d.list(ctx, operation, request, key) })
 	var ours []Object
 	for _, entry := range all {
 		if Text(entry, "environmentCrn") == d.crn || Text(entry, "environmentName") == d.name {

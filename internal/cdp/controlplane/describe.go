@@ -5,12 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	v1 "github.com/billet/billet/api/v1"
 )
@@ -108,7 +104,7 @@ func (c Catalog[T]) get(ctx context.Context, ref Ref, doubt bool) (*Description[
 
 // List returns the summaries that fit ref.
 func (c Catalog[T]) List(ctx context.Context, ref Ref) ([]*Description[T], error) {
-	all, err := remembered(c.client, c.list, func() ([]*Description[T], error) {
+	all, err := remembered(ctx, c.client, c.list, func() ([]*Description[T], error) {
 		items, err := pages[json.RawMessage](ctx, c.client, c.list, nil, c.noun+"s")
 		if err != nil {
 			return nil, err
@@ -189,55 +185,4 @@ func mask(value any) (secrets []string) {
 
 func namesSecret(key string) bool {
 	return containsAny(strings.ToLower(key)+".", "password.", "secret.", "secretkey.", "privatekey.", "token.")
-}
-
-// pages returns the list under key, from every page of a reply.
-func pages[T any](ctx context.Context, client *Client, operation Operation, request Object, key string) ([]T, error) {
-	all, tokens := []T{}, map[string]bool{}
-	for {
-		var reply map[string]json.RawMessage
-		if err := client.Read(ctx, operation, request, &reply); err != nil {
-			return nil, err
-		}
-		var page []T
-		if list := reply[key]; list != nil && decode(list, &page) != nil {
-			return nil, fmt.Errorf("the reply to %s has no list of %s", operation.Name(), key)
-		}
-		all = append(all, page...)
-		var token string
-		if json.Unmarshal(reply["nextToken"], &token) != nil || token == "" {
-			return all, nil
-		}
-		if tokens[token] {
-			return nil, fmt.Errorf("the pages of %s go round in a circle", operation.Name())
-		}
-		next := Object{}
-		maps.Copy(next, request)
-		next["startingToken"], tokens[token], request = token, true, next
-	}
-}
-
-// each maps items concurrently.
-func each[In, Out any](ctx context.Context, items []In, read func(context.Context, In) (Out, error)) ([]Out, error) {
-	results := make([]Out, len(items))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(Parallel)
-	for i, item := range items {
-		group.Go(func() (err error) {
-			results[i], err = read(ctx, item)
-			return err
-		})
-	}
-	return results, group.Wait()
-}
-
-// listings holds what a run has listed, so that any number of resources share one call.
-type listings = sync.Map
-
-func remembered[T any](client *Client, operation Operation, read func() (T, error)) (T, error) {
-	if client.listings == nil {
-		return read()
-	}
-	once, _ := client.listings.LoadOrStore(operation, sync.OnceValues(read))
-	return once.(func() (T, error))()
 }

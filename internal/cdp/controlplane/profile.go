@@ -75,10 +75,10 @@ func readSections(path, prefix string) (map[string]map[string]string, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	// An indented line continues a value, unless it is a section, a comment or a key, all of which have an underscore.
-	text = regexp.MustCompile(`(?m)^[ \t]+(\[|[#;]|[A-Za-z]+_\w+[ \t]*[=:])`).ReplaceAllString(text, "$1")
+	// An indented line continues a value, unless it is blank, a section, a comment or a key (every key has an underscore).
+	text = regexp.MustCompile(`(?m)^[ \t]+($|\[|[#;]|[A-Za-z]+_\w+[ \t]*[=:])`).ReplaceAllString(strings.ReplaceAll(text, "\r", "\n"), "$1")
 	file, err := ini.LoadSources(ini.LoadOptions{
-		InsensitiveKeys: true, AllowPythonMultilineValues: true, IgnoreInlineComment: true, IgnoreContinuation: true,
+		InsensitiveKeys: true, AllowPythonMultilineValues: true, SpaceBeforeInlineComment: true, IgnoreContinuation: true,
 		AllowShadows: true, ReaderBufferSize: len(text) + 1,
 	}, []byte(text))
 	if err != nil {
