@@ -19,6 +19,8 @@ type submission struct {
 	wire.Change
 	file   *spec.File
 	inputs []tffile.Input
+	// tenant is for the preview of a file for a new tenancy.
+	tenant string
 }
 
 func (c *call) readSubmission() (s submission, err error) {
@@ -59,6 +61,8 @@ func (c *call) readForm(s *submission) error {
 			return wire.Refuse(http.StatusRequestEntityTooLarge, "the file is larger than the limit of %d MiB", spec.MaxFileBytes>>20)
 		case part.FormName() == "wipe":
 			s.Wipe = append(s.Wipe, strings.Fields(strings.ReplaceAll(string(data), ",", " "))...)
+		case part.FormName() == "tenant":
+			s.tenant = string(data)
 		case part.FormName() == "var":
 			s.inputs = append(s.inputs, tffile.Input{Assignment: string(data)})
 		case part.FormName() == "file" && s.file == nil:
@@ -130,11 +134,11 @@ func (a *API) updateTenancy(c *call, s submission) (*wire.Tenancy, error) {
 }
 
 func (a *API) previewTenancy(c *call, s submission) (wire.Preview, error) {
-	// A file names no tenant, and for a new tenancy any will do.
-	tenant, name := "any", c.tenancy()
+	// A file names no tenant, and if the form does not, any will do for a new tenancy.
+	tenant, name := cmp.Or(s.tenant, "any"), c.tenancy()
 	if s.file != nil {
 		if current, err := a.manager.Tenancy(c.ctx, c.caller, name); err == nil {
-			tenant, name = current.Tenant, current.Name
+			tenant, name = cmp.Or(s.tenant, current.Tenant), current.Name
 		} else if !isStatus(err, http.StatusNotFound) {
 			return wire.Preview{}, err
 		}
@@ -145,6 +149,6 @@ func (a *API) previewTenancy(c *call, s submission) (wire.Preview, error) {
 	}
 	preview, err := a.manager.Preview(c.ctx, name, evaluated)
 	preview.Diagnostics = append(diag.List{}, faults...)
-	preview.TenantMissing = preview.TenantMissing && s.file == nil
+	preview.TenantMissing = preview.TenantMissing && (s.file == nil || s.tenant != "")
 	return preview, err
 }

@@ -54,7 +54,7 @@ func operation(endpoint api.Endpoint, schema func(reflect.Type) *huma.Schema) *h
 	}
 	if endpoint.Upload {
 		form, texts := object("file"), &huma.Schema{Type: "array", Items: &huma.Schema{Type: "string"}}
-		form.Properties = map[string]*huma.Schema{"file": {Type: "string", Format: "binary"}, "var": texts, "wipe": texts}
+		form.Properties = map[string]*huma.Schema{"file": {Type: "string", Format: "binary"}, "tenant": {Type: "string"}, "var": texts, "wipe": texts}
 		op.RequestBody.Content["multipart/form-data"] = &huma.MediaType{Schema: form}
 		reply.Properties["diagnostics"] = schema(reflect.TypeFor[diag.List]())
 	}

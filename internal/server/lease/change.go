@@ -114,7 +114,7 @@ func given[T any](option v1.Opt[T]) *T {
 // Preview says what Create or Update would meet. With a nil spec it only finds the tenancy.
 func (m *Manager) Preview(ctx context.Context, ident string, spec *v1.TenancySpec) (wire.Preview, error) {
 	return store.Get(ctx, m.DB, func(tx *store.Tx) (wire.Preview, error) {
-		preview := wire.Preview{Shortages: []wire.Shortage{}, Wipe: []wire.Member{}}
+		preview := wire.Preview{Shortages: []wire.Shortage{}, Counts: map[string]int{}, Wipe: []wire.Member{}}
 		var members []store.Node
 		t := tx.Tenancy(ident)
 		if t != nil {
@@ -124,7 +124,8 @@ func (m *Manager) Preview(ctx context.Context, ident string, spec *v1.TenancySpe
 		if spec == nil {
 			return preview, nil
 		}
-		mv := planMove(tx, members, spec.Counts())
+		preview.Counts = spec.Counts()
+		mv := planMove(tx, members, preview.Counts)
 		preview.Shortages, preview.Wipe = append(preview.Shortages, mv.shortages...), convert(mv.leaving, showMember)
 		preview.TenantMissing = tx.Tenant(spec.Tenant) == nil
 		var refusal error

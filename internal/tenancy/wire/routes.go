@@ -28,6 +28,7 @@ const (
 
 	// CreateTenancy, UpdateTenancy and PreviewTenancy take a Change, or else a multipart form
 	// with the field "file", and optionally "var" (NAME=VALUE) and "wipe" (a MAC), both repeatable.
+	// The form of a preview may also name the "tenant".
 	CreateTenancy  Route = "POST /tenant/{tenant}/tenancies" // with NameHeader; its UID
 	UpdateTenancy  Route = "PUT /tenancy/{tenancy}"          // Tenancy
 	PreviewTenancy Route = "POST /tenancy/{tenancy}/preview" // Preview; the tenancy need not exist

@@ -112,6 +112,8 @@ type Preview struct {
 	Shortages   []Shortage `json:"shortages"`
 	// Refusal is any other reason for which the change would be refused.
 	Refusal string `json:"refusal,omitempty"`
+	// Counts is how many nodes of each shape the spec asks for.
+	Counts map[string]int `json:"counts"`
 	// Wipe is the nodes that would leave.
 	Wipe []Member `json:"wipe"`
 	// TenantMissing is set if the spec names a tenant that has yet to be created.
