@@ -64,7 +64,7 @@ func TestUpstreamsOtherModulesKeepWorking(t *testing.T) {
 					{"cloudera.cloud.datalake": nil, "module_defaults": defaults}, {"cloudera.cloud.env_info": nil, "module_defaults": defaults},
 				})
 			}
-			control.Install(t, "--as-cloudera")
+			control.Install(t, "--as-cloudera").Install(t, "--as-cloudera")
 			replies := run()
 			require.Equal(t, "upstream", replies[0].Msg)
 			require.Equal(t, "[]", replies[1].get("environments"))

@@ -8,8 +8,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -156,11 +158,23 @@ func TestEveryKindLivesAndDiesInTheSandbox(t *testing.T) {
 	}
 }
 
-func TestTheExamplePlaybooks(t *testing.T) {
-	control := ansibletest.Newest(t).With(map[string]string{"BILLET_SANDBOX": "sandbox"}).Install(t, "--as-cloudera")
-	example := func(name string) string { return testkit.Root(t, "examples", "ansible", name+".yml") }
-	output := control.Run(t, "ansible-playbook", example("platform"), example("platform"), example("night"), example("night"), example("clusters"))
-	// Each recap adds to the one before.
-	require.Regexp(t, `(?s)changed=2 .*changed=2 .*changed=3 .*changed=3 .*changed=5 `, output)
-	require.Contains(t, control.Run(t, "billet", "get", "CDPEnvironment/analytics"), "ENV_STOPPED")
+func TestTheWalkInTheDocsAndTheExamples(t *testing.T) {
+	page, err := os.ReadFile(testkit.Root(t, "docs", "ansible.md"))
+	require.NoError(t, err)
+	_, script, _ := strings.Cut(string(page), "```sh\n")
+	script, _, _ = strings.Cut(script, "```")
+	control := ansibletest.Newest(t)
+	shell := exec.CommandContext(t.Context(), "sh", "-ec", script+`
+		billet get CDPEnvironment/analytics
+		ansible-playbook examples/ansible/platform.yml
+		billet get CDPEnvironment/analytics
+		ansible-playbook examples/ansible/clusters.yml
+		ansible-playbook examples/ansible/clusters.yml -e state=absent`)
+	shell.Dir, shell.Env = testkit.Root(t), testkit.Environ(control.Vars, map[string]string{
+		"TMPDIR": control.Home, "PATH": filepath.Dir(testkit.Build(t, "billet")) + string(os.PathListSeparator) + control.Vars["PATH"],
+	})
+	output, err := shell.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	require.Equal(t, []string{"changed=2", "changed=1", "changed=1", "ENV_STOPPED", "changed=1", "AVAILABLE", "changed=2", "changed=2"},
+		regexp.MustCompile(`changed=\d+|\b(ENV_STOPPED|AVAILABLE)\b`).FindAllString(string(output), -1), "%s", output)
 }
