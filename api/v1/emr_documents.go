@@ -3,8 +3,8 @@ package v1
 // EMRConfiguration is one entry of configurations_json, in the EMR API's own shape.
 type EMRConfiguration struct {
 	Classification string             `json:"Classification" required:"true" doc:"The file or section, such as spark-defaults."`
-	Properties     map[string]string  `json:"Properties" doc:"Its settings."`
-	Configurations []EMRConfiguration `json:"Configurations" doc:"Sections within it, such as export."`
+	Properties     map[string]string  `json:"Properties,omitempty" doc:"Its settings."`
+	Configurations []EMRConfiguration `json:"Configurations,omitempty" doc:"Sections within it, such as export."`
 }
 
 // EMRBootstrapAction is a script that each node runs first.
@@ -44,14 +44,14 @@ type EMRScalingConstraints struct {
 // EMRScalingRule is one alarm and what to do about it.
 type EMRScalingRule struct {
 	Name        string            `json:"Name" required:"true" doc:"A name that is unique in the policy."`
-	Description string            `json:"Description" doc:"Free text."`
+	Description string            `json:"Description,omitempty" doc:"Free text."`
 	Action      EMRScalingAction  `json:"Action" required:"true" doc:"What to do."`
 	Trigger     EMRScalingTrigger `json:"Trigger" required:"true" doc:"When to do it."`
 }
 
 // EMRScalingAction resizes a group.
 type EMRScalingAction struct {
-	Market                           string               `json:"Market" choices:"ON_DEMAND,SPOT" doc:"Instance groups ignore this, and keep their own market."`
+	Market                           string               `json:"Market,omitempty" choices:"ON_DEMAND,SPOT" doc:"Instance groups ignore this, and keep their own market."`
 	SimpleScalingPolicyConfiguration EMRScalingAdjustment `json:"SimpleScalingPolicyConfiguration" required:"true" doc:"By how much."`
 }
 
@@ -71,9 +71,9 @@ type EMRScalingTrigger struct {
 type EMRAlarm struct {
 	MetricName         string         `json:"MetricName" required:"true" doc:"The metric to watch."`
 	Namespace          string         `json:"Namespace" default:"AWS/ElasticMapReduce" doc:"Its namespace."`
-	Dimensions         []EMRDimension `json:"Dimensions" doc:"Its dimensions; by default this cluster."`
+	Dimensions         []EMRDimension `json:"Dimensions,omitempty" doc:"Its dimensions; by default this cluster."`
 	Statistic          string         `json:"Statistic" default:"AVERAGE" choices:"SAMPLE_COUNT,AVERAGE,SUM,MINIMUM,MAXIMUM" doc:"How samples are combined."`
-	Unit               string         `json:"Unit" pattern:"[A-Z_]+" must:"be a unit in capitals, such as PERCENT" doc:"Unit of the metric."`
+	Unit               string         `json:"Unit,omitempty" pattern:"[A-Z_]+" must:"be a unit in capitals, such as PERCENT" doc:"Unit of the metric."`
 	ComparisonOperator string         `json:"ComparisonOperator" required:"true" choices:"GREATER_THAN_OR_EQUAL,GREATER_THAN,LESS_THAN,LESS_THAN_OR_EQUAL" doc:"How the statistic is compared with Threshold."`
 	Threshold          float64        `json:"Threshold" required:"true" doc:"The value to compare with."`
 	Period             int32          `json:"Period" required:"true" min:"1" doc:"Seconds that one sample covers; 300 for EMR's metrics."`

@@ -1,13 +1,16 @@
 // Package emr is the EMRCluster kind: a cluster with its roles, security groups, S3 endpoint and DNS record.
+//
+// A plan is made in two moves. observe.go reads everything that bears on one cluster. Then each part
+// (roles.go, groups.go, endpoint.go, launch.go, dns.go) compares what was seen with the spec, without
+// a call, and adds its changes and the steps that make them.
 package emr
 
 import (
-	"cmp"
+	"github.com/spf13/pflag"
 
 	v1 "github.com/billet/billet/api/v1"
-	"github.com/billet/billet/internal/emr/label"
+	"github.com/billet/billet/internal/emr/cloud"
 	"github.com/billet/billet/internal/engine"
-	"github.com/billet/billet/internal/param"
 )
 
 type (
@@ -20,7 +23,11 @@ const kindName = "EMRCluster"
 // Kinds returns the kinds that this package implements.
 func Kinds() engine.Kinds { return engine.Kinds{engine.Define[spec](&kind{})} }
 
-type kind struct{}
+type kind struct {
+	pool cloud.Pool
+	// region is the CLI's --region, for commands that have no spec to take it from.
+	region string
+}
 
 func (k *kind) Info() engine.Info {
 	return engine.Info{
@@ -36,7 +43,14 @@ func (k *kind) Info() engine.Info {
 			{Name: "ec2_role", Doc: "Name of the nodes' role, to attach your own policies to; absent if an existing one is used."},
 		},
 		Variables: []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION", "AWS_ENDPOINT_URL"},
-		Starter:   starter,
+		Endpoints: []string{"AWS_ENDPOINT_URL"},
+		Query:     engine.QueryOf[query]{Run: k.search},
+		Flags: func(command string, flags *pflag.FlagSet) {
+			if command == "get" || command == "export" || command == "destroy" {
+				flags.StringVar(&k.region, "region", "", "AWS region in which to look for EMR clusters by name (default: the SDK's)")
+			}
+		},
+		Starter: starter,
 	}
 }
 
@@ -58,11 +72,8 @@ core_instance_group_ebs_size: 32
 # auto_termination_idle_timeout: 3600
 `
 
-func (*kind) Check(resource, *param.Report) {}
-
 func (*kind) Identify(r resource) engine.Identity {
-	names, _ := label.New(r.Spec.EMRLabel)
-	return engine.Identity{Name: r.Name, Key: cmp.Or(r.Spec.Region, r.Spec.CustomRegion) + "/" + names.ID()}
+	return engine.Identity{Name: r.Name, Key: identify(r).key()}
 }
 
-func (*kind) Connect(engine.Access) engine.Client[spec] { return nil }
+func (k *kind) Connect(access engine.Access) engine.Client[spec] { return k.connect(access, k.region) }

@@ -1,0 +1,122 @@
+package emr
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	emrtypes "github.com/aws/aws-sdk-go-v2/service/emr/types"
+
+	"github.com/billet/billet/internal/emr/cloud"
+	"github.com/billet/billet/internal/emr/record"
+	"github.com/billet/billet/internal/engine"
+)
+
+// client serves one run.
+type client struct {
+	pool   *cloud.Pool
+	access engine.Access
+	// lookIn is the region for names that carry none; if empty, the SDK's default.
+	lookIn string
+
+	mutex   sync.Mutex
+	regions map[string]*region
+	// hosts maps each DNS name that this run plans to the key of the cluster that has it.
+	hosts map[record.Host]string
+}
+
+func (k *kind) connect(access engine.Access, lookIn string) *client {
+	return &client{pool: &k.pool, access: access, lookIn: lookIn, regions: map[string]*region{}, hosts: map[record.Host]string{}}
+}
+
+// region holds the reads that the plans of one run share. Steps do not use them: they read afresh.
+type region struct {
+	*cloud.Session
+	parameters cloud.Batch[*record.Parameter]
+	groups     cloud.Batch[[]ec2types.SecurityGroup]
+	zones      cloud.Batch[string]
+	// active and ended are clusters by name, and endpoints are by route table and by ownership.
+	active, ended cloud.Shared[map[string][]emrtypes.ClusterSummary]
+	endpoints     cloud.Shared[endpoints]
+	records       cloud.Shared[recordIndex]
+	survey        cloud.Shared[[]holding]
+	// endpointTurn lets one step at a time work on endpoints, which clusters share.
+	endpointTurn chan struct{}
+}
+
+func (c *client) region(ctx context.Context, name string) (*region, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if known := c.regions[name]; known != nil {
+		return known, nil
+	}
+	session, err := c.pool.Session(ctx, c.access, name)
+	if err != nil {
+		return nil, err
+	}
+	r := &region{Session: session, endpointTurn: make(chan struct{}, 1)}
+	r.parameters.Size, r.parameters.Fetch = record.BatchSize, func(ctx context.Context, names []string) (map[string]*record.Parameter, error) {
+		return record.Read(ctx, session, names)
+	}
+	r.groups.Size, r.groups.Fetch = maxFilterValues, r.groupsByName
+	r.zones.Size, r.zones.Fetch = 1, r.zoneNames
+	c.regions[name] = r
+	return r, nil
+}
+
+func (c *client) Expect(all []resource) {
+	for _, r := range all {
+		id := identify(r)
+		if !r.Spec.Enabled {
+			continue
+		}
+		// An error here comes again from the resource's own plan.
+		if region, err := c.region(context.Background(), id.region); err == nil {
+			region.parameters.Expect(record.Names(id.name))
+			region.groups.Expect(slices.Concat(id.groupNames(), namedGroups(r.Spec))...)
+		}
+	}
+}
+
+// reserveHost returns the key of another cluster in this run that wants the same DNS name, or "".
+func (c *client) reserveHost(host record.Host, key string) string {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if other := c.hosts[host]; other != "" && other != key {
+		return other
+	}
+	c.hosts[host] = key
+	return ""
+}
+
+func (c *client) Plan(ctx context.Context, r resource, options engine.Options) (*engine.Plan, error) {
+	if !r.Spec.Enabled {
+		return disabled(), nil
+	}
+	p, err := c.observe(ctx, r, purpose{Options: options})
+	if err != nil {
+		return nil, cloud.Explain(err)
+	}
+	p.planApply()
+	return p.Plan, nil
+}
+
+func (c *client) PlanDelete(ctx context.Context, r resource) (*engine.Plan, error) {
+	if !r.Spec.Enabled {
+		return disabled(), nil
+	}
+	p, err := c.observe(ctx, r, purpose{deleting: true})
+	if err != nil {
+		return nil, cloud.Explain(err)
+	}
+	p.planDelete()
+	return p.Plan, nil
+}
+
+func disabled() *engine.Plan {
+	return &engine.Plan{
+		Action: engine.None, State: engine.State{Phase: engine.Stopped, Status: "DISABLED"},
+		Notes: []string{"enabled is false, so nothing is created, changed or deleted"},
+	}
+}
