@@ -86,9 +86,15 @@ func (d decoder) object(node *document.Node, t *Type, target reflect.Value, path
 // match pairs a map's keys with parameters, and returns apart those that an unknown key resembles.
 func (d decoder) match(node *document.Node, t *Type, path string) (entries map[*Field]document.Entry, misspelt map[*Field]bool) {
 	entries, misspelt = map[*Field]document.Entry{}, map[*Field]bool{}
+	var last *Field
 	for _, entry := range node.Entries {
 		field := t.Field(entry.Key)
-		if field == nil {
+		// In {...}, "password:text" and the end of "password: te,xt" read as keys with no value. Do not quote them.
+		if field == nil && entry.Value.IsNull() && (strings.ContainsAny(entry.Key, ":= ") || (last != nil && last.Type.Kind == Secret)) {
+			d.reject(entry.Pos, join(path, "?"), labelled(path, "an unknown key with no value; put a blank after a colon, and quote text that holds a comma", nil))
+			continue
+		}
+		if last = field; field == nil {
 			closest := diag.Closest(entry.Key, t.Names())
 			field = t.Field(closest)
 			if !d.anyCase || !strings.EqualFold(closest, entry.Key) {

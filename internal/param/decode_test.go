@@ -119,4 +119,9 @@ func TestSecretsNeverPrint(t *testing.T) {
 		require.ErrorContains(t, report.Diagnostics.Err(), "f:2:11: password: expected text")
 		require.NotContains(t, report.Diagnostics.String(), "hunter2")
 	}
+	for _, mistyped := range []string{"{name: x, password:hunter2}", "{name: x, password=hunter2}", "{name: x, password: a,hunter2}"} {
+		_, report = decode(t, mistyped)
+		require.ErrorContains(t, report.Diagnostics.Err(), "put a blank after a colon")
+		require.NotContains(t, fmt.Sprintf("%#v", report.Diagnostics), "hunter2")
+	}
 }
