@@ -42,7 +42,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
     def take_environment(self) -> dict[str, str]:
         """Take `environment:` away from Ansible, which would put its secrets on a command line."""
         # Kept on the task, since each attempt of `until` has a new instance of this class.
-        given: dict[str, Any] = vars(self._task).setdefault("_billet_environment", {})
+        given: dict[str, Any] = self._task.__dict__.setdefault("_billet_environment", {})
         if self._task.environment:
             self._compute_environment_string(given)
         self._task.environment = []
