@@ -50,6 +50,8 @@ func TestFaultsHaveTheirPosition(t *testing.T) {
 		{"f.json", "{\"a\": 1,\n \"a\": 2}", `f.json:2:2: key "a" is given twice`},
 		{"f.yaml", "a:\n\tb: 1\n", "f.yaml:2:1: invalid YAML: a tab is used as indentation"},
 		{"f.yaml", "a:\n  b: 1\n\tc: 2\n", "f.yaml:3:1: invalid YAML: a tab is used as indentation"},
+		{"f.yaml", "```yaml\na: 1\n```\n", "f.yaml:1:1: invalid YAML: this is a Markdown fence"},
+		{"f.yaml", "a:\u00a01\nb: 2\n", "f.yaml:2:2: invalid YAML: this line or the one before has a no-break space"},
 		{"f.yaml", "a: 1\nb: caf\xe9\n", "f.yaml:2:7: this is not UTF-8"},
 		{"f.yaml", "a\x00:\x00", "f.yaml:1:2: this is not UTF-8"},
 		{"f.yaml", "a: *hunter2\n", "f.yaml:1:4: invalid YAML: no anchor has this name"},

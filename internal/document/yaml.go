@@ -64,10 +64,16 @@ func (r *yamlReader) syntaxFault(err error, text []byte) {
 		pos.Line, pos.Column = max(failure.Mark.Line, 1), max(failure.Mark.Column, 1)
 		message = strings.TrimSpace(failure.Message + " " + failure.ContextMsg)
 	}
-	lines := bytes.SplitN(text, []byte("\n"), pos.Line+1)
+	lines := strings.Split(string(text), "\n")
+	at := min(pos.Line, len(lines))
+	line := strings.TrimLeft(lines[at-1], " ")
 	switch {
-	case len(lines) >= pos.Line && bytes.HasPrefix(bytes.TrimLeft(lines[pos.Line-1], " "), []byte("\t")):
+	case strings.HasPrefix(line, "\t"):
 		message = "a tab is used as indentation; use spaces"
+	case strings.HasPrefix(line, "```"):
+		message = "this is a Markdown fence; remove it"
+	case strings.ContainsRune(line+lines[max(at-2, 0)], '\u00a0'):
+		message = "this line or the one before has a no-break space, as text from a web page may; use a plain space"
 	case strings.Contains(message, "unknown anchor"):
 		// The parser quotes the name, which may be a password that starts with a star.
 		message = "no anchor has this name; quote text that starts with *"

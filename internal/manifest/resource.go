@@ -26,7 +26,7 @@ func (l *loader) document(root *document.Node) {
 		l.document(root.Get("items"))
 	case root.Kind != document.Map:
 		l.Diagnostics.Errorf(root.Pos, "expected a manifest with apiVersion and kind, found %s", root.Kind)
-	case group == "core.oam.dev" && kindName == "Application":
+	case group == "core.oam.dev" && strings.EqualFold(kindName, "Application"):
 		l.application(root)
 	case apiVersion != "" && kindName != "" && unknownKind != nil && diag.Closest(group, []string{v1.Group}) == "":
 		l.Skipped = append(l.Skipped, fmt.Sprintf("%s %s (%s)", kindName, root.Get("metadata").TextOf("name"), apiVersion))
