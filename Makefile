@@ -1,11 +1,15 @@
 # `source .ci/env` puts the outside programs that .ci/install brings on PATH.
-.PHONY: build test lint generate bench dist lab
+.PHONY: build test race lint generate bench dist lab
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/...
 
 test:
 	go test ./...
+
+# The detector needs cgo. The programs that tests build do not, and keep the flags of a release.
+race:
+	CGO_ENABLED=1 go test -race -timeout 30m -exec 'env CGO_ENABLED=0' ./...
 
 lint:
 	golangci-lint run
