@@ -42,11 +42,18 @@ func Open(dir string) (*Sandbox, error) {
 	}
 	s := &Sandbox{tenancy: tenancysim.New(dir)}
 	s.hosts = router{
-		AWSHost:     keep(s, filepath.Join(dir, "aws.jsonl"), awssim.New),
+		AWSHost:     keep(s, filepath.Join(dir, "aws.jsonl"), forgetfulAWS),
 		CDPHost:     keep(s, filepath.Join(dir, "cdp.jsonl"), cdpsim.New),
 		TenancyHost: standin.Transport{Handler: s.tenancy},
 	}
 	return s, nil
+}
+
+// forgetfulAWS writes no secret to its file.
+func forgetfulAWS(store *standin.Store) *awssim.Sim {
+	sim := awssim.New(store)
+	sim.ForgetSecrets = true
+	return sim
 }
 
 func keep[H http.Handler](s *Sandbox, path string, build func(*standin.Store) H) http.RoundTripper {

@@ -88,7 +88,7 @@ func addInstanceGroups(c *call, k *cluster, in *emrInput) (object, *Error) {
 		}
 		g := &instanceGroup{
 			ID: c.upperID("ig-"), Role: given.InstanceRole, Fixed: given.fixed(), Count: *given.InstanceCount, Policy: given.AutoScalingPolicy,
-			Configurations: maskedConfigurations(given.Configurations), Busy: "PROVISIONING", Settled: k.Ready,
+			Configurations: c.keptConfigurations(given.Configurations), Busy: "PROVISIONING", Settled: k.Ready,
 		}
 		if g.ConfigurationsBefore = g.Configurations; c.now.After(k.Ready) {
 			g.Settled = c.now.Add(c.Delays.Resize)
@@ -147,7 +147,7 @@ func modifyInstanceGroups(c *call, k *cluster, in *emrInput) (object, *Error) {
 			g.Count = *given.InstanceCount
 		}
 		if given.Configurations != nil {
-			g.Configurations, g.Version, g.Busy = maskedConfigurations(given.Configurations), g.Version+1, "RECONFIGURING"
+			g.Configurations, g.Version, g.Busy = c.keptConfigurations(given.Configurations), g.Version+1, "RECONFIGURING"
 		}
 	}
 	return nil, nil

@@ -7,9 +7,6 @@ import (
 	"strings"
 )
 
-// mask is what comes back in place of a password.
-const mask = "********"
-
 type launch struct {
 	emrInput
 	Name, ReleaseLabel, LogURI, CustomAmiID, SecurityConfiguration, ScaleDownBehavior string
@@ -42,23 +39,6 @@ type configuration struct {
 	Configurations []configuration   `json:",omitempty"`
 }
 
-// masked hides the properties that look secret, which keeps them out of the store too.
-func masked(properties map[string]string) map[string]string {
-	shown := make(map[string]string, len(properties))
-	for name, value := range properties {
-		if shown[name] = value; strings.Contains(strings.ToLower(name), "password") || strings.Contains(strings.ToLower(name), "secret") {
-			shown[name] = mask
-		}
-	}
-	return shown
-}
-
-func maskedConfigurations(given []configuration) []configuration {
-	return each(given, func(c configuration) configuration {
-		return configuration{c.Classification, masked(c.Properties), maskedConfigurations(c.Configurations)}
-	})
-}
-
 type release struct{ Major, Minor int }
 
 func (r release) before(major, minor int) bool {
@@ -76,7 +56,7 @@ func runJobFlow(c *call, in *launch) (object, *Error) {
 		KeepAlive: machines.KeepJobFlowAliveWhenNoSteps, Protected: machines.TerminationProtected,
 		Created: c.now, Ready: c.now.Add(c.Delays.Launch), Shutdown: c.Delays.Terminate,
 		BootstrapActions: each(in.BootstrapActions, func(action bootstrapAction) object {
-			return object{"Name": action.Name, "ScriptPath": action.ScriptBootstrapAction.Path, "Args": action.ScriptBootstrapAction.Args}
+			return object{"Name": action.Name, "ScriptPath": action.ScriptBootstrapAction.Path, "Args": c.keptArgs(action.ScriptBootstrapAction.Args)}
 		}),
 	}
 	if _, err := fmt.Sscanf(in.ReleaseLabel, "emr-%d.%d.", &k.Release.Major, &k.Release.Minor); err != nil {
@@ -123,7 +103,7 @@ func (in *launch) fixed(c *call) object {
 		"CustomAmiId": optional(in.CustomAmiID), "SecurityConfiguration": optional(in.SecurityConfiguration),
 		"ScaleDownBehavior": cmp.Or(in.ScaleDownBehavior, "TERMINATE_AT_TASK_COMPLETION"), "EbsRootVolumeSize": cmp.Or(in.EbsRootVolumeSize, 15),
 		"InstanceCollectionType": "INSTANCE_GROUP", "VisibleToAllUsers": true, "UnhealthyNodeReplacement": machines.UnhealthyNodeReplacement,
-		"Configurations": maskedConfigurations(in.Configurations),
+		"Configurations": c.keptConfigurations(in.Configurations),
 		"Applications":   each(in.Applications, func(a struct{ Name string }) object { return object{"Name": a.Name, "Version": "1.0"} }),
 		"Ec2InstanceAttributes": object{
 			"Ec2KeyName": optional(machines.Ec2KeyName), "Ec2SubnetId": machines.Ec2SubnetID, "RequestedEc2SubnetIds": []string{machines.Ec2SubnetID},
@@ -136,7 +116,7 @@ func (in *launch) fixed(c *call) object {
 	if _, place, given := strings.Cut(in.LogURI, "://"); given {
 		fixed["LogUri"] = "s3n://" + strings.TrimSuffix(place, "/") + "/"
 	}
-	kerberos := masked(in.KerberosAttributes)
+	kerberos := c.keptProperties(in.KerberosAttributes)
 	if fixed["KerberosAttributes"] = kerberos; kerberos["ADDomainJoinUser"] != "" {
 		kerberos["ADDomainJoinUser"] = mask
 	}

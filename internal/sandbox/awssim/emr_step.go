@@ -35,7 +35,7 @@ func addJobFlowSteps(c *call, k *cluster, in *emrInput) (object, *Error) {
 		jar := given.HadoopJarStep
 		s := &step{
 			ID: c.upperID("s-"), Name: given.Name, ActionOnFailure: given.ActionOnFailure, Start: start, End: start.Add(c.Delays.Step),
-			Config: object{"Jar": jar.Jar, "MainClass": optional(jar.MainClass), "Args": jar.Args, "Properties": masked(toMap(jar.Properties))},
+			Config: object{"Jar": jar.Jar, "MainClass": optional(jar.MainClass), "Args": c.keptArgs(jar.Args), "Properties": c.keptProperties(toMap(jar.Properties))},
 			Fails:  len(jar.Args) > 0 && jar.Args[0] == "false",
 		}
 		k.Steps, ids, start = append(k.Steps, s), append(ids, s.ID), s.End

@@ -30,6 +30,8 @@ type Sim struct {
 	RateLimits bool
 	// Strict stops roles, instance profiles and security group ids that nobody made from passing as the user's own.
 	Strict bool
+	// ForgetSecrets masks even the secrets that AWS does return, such as those in a step's arguments, so that none is stored.
+	ForgetSecrets bool
 	// PrivateSubnets lists subnets that are private. Any other is what the launch call takes it for.
 	PrivateSubnets []string
 	// Before, if set, sees each call's name, such as "RunJobFlow", and may refuse it.
