@@ -2,7 +2,7 @@
 // A page of 20,000 elements would be too slow to redraw.
 import { $, count, el, show } from "./dom.js";
 
-const hues = [222, 168, 280, 88, 325, 195, 255, 135];
+const hues = [258, 180, 305, 135, 345, 220, 280, 155];
 const [grey, amber, red] = ["#8793a5", "#d9920a", "#e0443a"];
 const slots = new Map();
 
@@ -11,7 +11,7 @@ export function colourOf(tenancy) {
   if (!slots.has(tenancy)) slots.set(tenancy, slots.size);
   const slot = slots.get(tenancy);
   const round = Math.floor(slot / hues.length);
-  return `hsl(${hues[slot % hues.length] + ((round * 7) % 20)} 62% ${[50, 66, 38][round % 3]}%)`;
+  return `oklch(${[60, 76, 46][(round + (slot % hues.length >= 5)) % 3]}% 0.14 ${hues[slot % hues.length] + ((round * 7) % 15)})`;
 }
 
 // Every state has its own mark, so that colour only tells tenancies apart.
@@ -131,11 +131,15 @@ export function showMap(groups, lit) {
   const shapes = byShape(groups);
   const width = $("map").clientWidth;
   const total = groups.reduce((sum, group) => sum + group.macs.length, 0);
-  const pitch = Math.max(4, Math.min(30, Math.floor(Math.sqrt((width * 420) / total))));
+  // Large cells come in rows that are a multiple of four long, which are easier to count.
+  const fewest = 4 * Math.max(1, Math.ceil(width / 120));
+  const fitting = Math.max(4, Math.floor(Math.sqrt((width * 420) / total)));
+  const columns = Math.max(fewest, Math.floor(width / fitting));
+  const pitch = Math.max(4, Math.floor(width / columns));
   const parts = [];
   for (const [shape, nodes] of shapes) {
     if (!grids.has(shape)) grids.set(shape, new Grid());
-    const grid = Object.assign(grids.get(shape), { nodes, pitch, lit, columns: Math.max(1, Math.floor(width / pitch)) });
+    const grid = Object.assign(grids.get(shape), { nodes, pitch, lit, columns });
     nodes.sort((a, b) => (a.mac < b.mac ? -1 : 1));
     const summary = `${count(nodes.length, "node")}, ${nodes.filter((n) => n.group.state === "available").length.toLocaleString("en")} available`;
     show(grid.heading, shape, el("span", { className: "muted" }, ` ${summary}`));
@@ -150,7 +154,7 @@ export function showMap(groups, lit) {
 export function showLegend() {
   $("legend").replaceChildren(...Object.entries(states).map(([state, { label }]) => {
     const canvas = el("canvas", { ariaHidden: "true" });
-    paint(penOf(canvas, 16, 16), 0, 0, 16, state, `hsl(${hues[0]} 62% 50%)`);
+    paint(penOf(canvas, 16, 16), 0, 0, 16, state, `oklch(60% 0.14 ${hues[0]})`);
     return el("li", {}, canvas, label);
   }));
 }

@@ -6,6 +6,7 @@ import { colourOf } from "./map.js";
 // How many entries a list shows. The filter, and the CLI, reach the rest.
 const most = 50;
 const rest = (all) => all.length > most && muted(`And ${(all.length - most).toLocaleString("en")} more.`);
+const byName = new Intl.Collator("en", { numeric: true }).compare;
 const macsIn = (groups, ...states) => groups.filter((group) => states.includes(group.state)).flatMap((group) => group.macs);
 
 export function showTotals(groups, tenancies) {
@@ -13,7 +14,7 @@ export function showTotals(groups, tenancies) {
     Nodes: groups.flatMap((group) => group.macs),
     Leased: macsIn(groups, "leased", "leaving"),
     Available: macsIn(groups, "available"),
-    "In Quarantine": macsIn(groups, "new", "wiping", "failed"),
+    Quarantine: macsIn(groups, "new", "wiping", "failed"),
     Tenancies: tenancies,
   };
   show($("totals"), Object.entries(totals).map(([name, all]) => el("div", {}, el("dt", {}, name), el("dd", {}, all.length.toLocaleString("en")))));
@@ -21,12 +22,13 @@ export function showTotals(groups, tenancies) {
 
 export function showTenancies(tenancies, mayChange) {
   const urgency = (t) => ["failed", "provisioning", "deleting", "ready"].indexOf(t.status);
-  const sorted = tenancies.toSorted((a, b) => urgency(a) - urgency(b) || (a.name < b.name ? -1 : 1));
+  const sorted = tenancies.toSorted((a, b) => urgency(a) - urgency(b) || byName(a.name, b.name));
   const headings = ["Name", "Tenant", "Nodes", "Status", ...(mayChange ? ["Actions"] : [])];
   const table = el("table", {},
     el("thead", {}, el("tr", {}, headings.map((text) => el("th", { scope: "col" }, text)))),
     el("tbody", {}, sorted.slice(0, most).map((t) => tenancyRow(t, mayChange))));
-  show($("tenancies"), sorted.length ? table : muted("None."), rest(sorted));
+  show($("tenancies"), sorted.length ? table : muted("None."));
+  show($("more"), rest(sorted));
 }
 
 function tenancyRow(t, mayChange) {

@@ -1,5 +1,5 @@
 // Uploading a tenancy file: the server previews it, faults are shown at their lines, and the user agrees to the rest.
-import { call, get, path } from "./api.js";
+import { call, path } from "./api.js";
 import { $, confirmed, count, describeCounts, el, show, wipeWarning } from "./dom.js";
 
 // How many lines are shown on each side of a fault.
@@ -49,10 +49,10 @@ export async function upload() {
   }));
   const form = new FormData();
   form.append("file", new File([bytes], file.name));
+  form.append("tenant", tenant);
   for (const line of $("upload-vars").value.split("\n")) if (line.trim()) form.append("var", line.trim());
 
   const preview = await call("POST", path`tenancy/${name}/preview`, form);
-  preview.diagnostics ??= [];
   showFaults(file, bytes, preview.diagnostics);
   const reasons = obstacles(preview, tenant);
   if (reasons.length) {
@@ -63,16 +63,15 @@ export async function upload() {
 
   const wipe = preview.wipe.map((node) => node.mac);
   const verb = preview.current ? "Update" : "Create";
-  const newTenant = !Object.values(await get("tenants")).some((known) => known.name === tenant);
   const agreed = await confirmed({ question: `${verb} ${name} for ${tenant}?`, verb: wipe.length ? "Shrink and wipe" : verb, danger: wipe.length > 0 },
-    el("p", {}, `Its compute nodes will be: ${describeCounts(preview.counts ?? {})}.`),
+    el("p", {}, `Its compute nodes will be: ${describeCounts(preview.counts)}.`),
     preview.current && el("p", {}, `They are now: ${describeCounts(preview.current.counts)}.`),
-    newTenant && el("p", {}, `There is no tenant ${tenant} yet. It will be created.`),
+    preview.tenant_missing && el("p", {}, `There is no tenant ${tenant} yet. It will be created.`),
     preview.diagnostics.map((d) => el("p", { className: "warning" }, d.message)),
     wipeWarning(wipe));
   if (!agreed) return;
   for (const mac of wipe) form.append("wipe", mac);
-  if (newTenant) await call("POST", "tenants", { name: tenant });
+  if (preview.tenant_missing) await call("POST", "tenants", { name: tenant });
   if (preview.current) await call("PUT", path`tenancy/${preview.current.uid}`, form);
   else await call("POST", path`tenant/${tenant}/tenancies`, form, { Tenancy: name });
   verdict(`${name} was ${verb.toLowerCase()}d. Its progress is under Tenancies.`, "ready");
