@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/billet/billet/internal/diag"
 	"github.com/billet/billet/internal/document"
@@ -99,7 +101,7 @@ func read(path string, into any, check func(*param.Report)) (faults diag.List) {
 	}
 	report := param.Decode(root, into, param.Options{})
 	check(report)
-	return report.Diagnostics
+	return report.Diagnostics.Sorted()
 }
 
 func (s *Site) checkConfig(report *param.Report) {
@@ -128,6 +130,10 @@ func (s *Site) checkNodes(report *param.Report) {
 			report.Errorf(path+".mac", "%s is listed twice; the first is on line %d", mac, report.Pos(first[mac]).Line)
 		default:
 			node.MAC, first[mac] = mac, path
+		}
+		// It would be a shape of its own that looks like another.
+		if node.Shape != strings.TrimSpace(node.Shape) || strings.ContainsFunc(node.Shape, unicode.IsControl) {
+			report.Errorf(path+".shape", "%.80q must have no control characters, and no space at either end", node.Shape)
 		}
 		node.check(report, path)
 	}

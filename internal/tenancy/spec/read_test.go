@@ -199,6 +199,7 @@ func TestRules(t *testing.T) {
 		{first, "module \"a\" {}\n" + first, "module blocks are not available"},
 		{first, "locals {\na = local.b\nb = local.a\n}\n" + first, "depends on itself"},
 		{first, "locals { a = 1 }\nlocals { a = 2 }\n" + first, "local.a is declared twice; the first is on line 5"},
+		{first, "locals {\na = { b = 1, c = 2,\n\"b\" = 3 }\n}\n" + first, `key "b" is given twice; the first is on line 6`},
 		{first, "variable \"a\" {}\n" + first, `the variable "a" has no value`},
 		{first, "resource \"cw_bare_metal_node\" \"compute\" {\nshape = \"GPU\"\nrole = \"compute\"\n}\n" + first, "declared twice"},
 	} {
@@ -215,6 +216,19 @@ func TestDefaultCountAndProtection(t *testing.T) {
 	require.Empty(t, faults)
 	require.Equal(t, map[string]int{"BareMetal": 1}, got.Counts())
 	require.Equal(t, v1.Some(true), got.Protected)
+
+	const unprotected = "\nlifecycle {\nprevent_destroy = false\n}"
+	text := edited(t, example(t, "small.tf"), "= 128", "= 128"+unprotected)
+	got, _ = read(t, text)
+	require.Equal(t, v1.Some(false), got.Protected)
+	got, _ = read(t, edited(t, text, "count = 4", "lifecycle {\nprevent_destroy = true\n}"))
+	require.Equal(t, v1.Some(true), got.Protected, "one resource protects the whole tenancy")
+}
+
+func TestWhatHasNoEffectDrawsAWarning(t *testing.T) {
+	got, faults := read(t, "terraform {\nbackend \"s3\" {}\n}\noutput \"ip\" { value = cw_vm_node.head.ip }\n"+example(t, "small.tf"))
+	require.NotNil(t, got)
+	require.Regexp(t, `^main.tf:2:1: warning: backend has no effect.*\nmain.tf:4:1: warning: output "ip" has no effect.*$`, faults.String())
 }
 
 func TestVariables(t *testing.T) {
@@ -253,21 +267,23 @@ func TestNames(t *testing.T) {
 	}
 }
 
+// Any file and variable file are either read or refused with a position, and always in the same way.
 func FuzzFromFile(f *testing.F) {
-	f.Add([]byte(example(f, "small.tf")))
-	f.Add([]byte(example(f, "mixed.tf")))
-	f.Add([]byte(`{"locals": {"a": ["${[for i in range(3): format(\"%3d\", i)]}", {"b": null}]}, "variable": {"v": {"type": "set(any)", "default": []}}}`))
-	f.Add([]byte("locals {\n a = <<-E\n %{for k, v in {b = [1.5]}}${try(v[*].c, k)}%{endfor}\n E\n}\n"))
+	f.Add([]byte(example(f, "small.tf")), []byte(""))
+	f.Add([]byte(example(f, "mixed.tf")), []byte("gpu_nodes = 3"))
+	f.Add([]byte(`{"locals": {"a": ["${[for i in range(3): format(\"%3d\", i)]}", {"b": null}]}, "variable": {"v": {"type": "set(any)", "default": []}}}`), []byte(`{"v": [1]}`))
+	f.Add([]byte("locals {\n a = <<-E\n %{for k, v in {b = [1.5]}}${try(v[*].c, k)}%{endfor}\n E\n}\n"), []byte(""))
+	f.Add([]byte(`variable "v" { type = map(object({ a = optional(number, 1), "b" = list(any) })) }`), []byte(`v = { "k" = { b = [1, "x"] } }`))
 	rules := loadSite(f, testkit.Root(f, "examples", "site"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		file := spec.File{Name: "main.tf", Data: data, Tenant: "acme", Tenancy: "lab"}
+	f.Fuzz(func(t *testing.T, data, values []byte) {
+		file := spec.File{Name: "main.tf", Data: data, Tenant: "acme", Tenancy: "lab", Inputs: []tffile.Input{{File: "a.tfvars", Data: values}}}
 		got, faults := spec.FromFile(file, rules)
 		require.Equal(t, got == nil, faults.HasErrors())
 		for _, fault := range faults {
-			require.Equal(t, "main.tf", fault.File)
+			require.Contains(t, []string{"main.tf", "a.tfvars"}, fault.File)
 			require.Positive(t, fault.Line)
 		}
 		_, again := spec.FromFile(file, rules)
-		require.Len(t, again, len(faults))
+		require.Equal(t, faults.String(), again.String())
 	})
 }

@@ -36,6 +36,11 @@ func (r *reader) evaluateFile(body hcl.Body, inputs []Input) {
 			if one := r.declareResource(block); one != nil {
 				resources, addresses = append(resources, one), append(addresses, one.address)
 			}
+		case "terraform":
+			settings, _, _ := block.Body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{blockType("backend", "type"), blockType("cloud")}})
+			for _, setting := range settings.Blocks {
+				r.faults.Warnf(position(setting.DefRange), "%s has no effect: there is no state to keep", setting.Type)
+			}
 		case "output":
 			r.faults.Warnf(position(block.DefRange), "output %q has no effect; `billet get` shows a tenancy's outputs", block.Labels[0])
 		case "data", "module":

@@ -1,10 +1,14 @@
 package tffile
 
 import (
+	"crypto/md5"  //nolint:gosec // Terraform has it.
+	"crypto/sha1" //nolint:gosec // Terraform has it.
 	"crypto/sha256"
+	"crypto/sha512"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
-	"fmt"
+	"hash"
 	"maps"
 	"net/url"
 	"slices"
@@ -51,7 +55,9 @@ func functions(m *meter) map[string]function.Function {
 		"base64encode": textFunc(func(s string) (string, error) { return base64.StdEncoding.EncodeToString([]byte(s)), nil }),
 		"base64decode": textFunc(decodeBase64),
 		"urlencode":    textFunc(func(s string) (string, error) { return url.QueryEscape(s), nil }),
-		"sha256":       textFunc(func(s string) (string, error) { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))), nil }),
+		"csvdecode":    m.priced(stdlib.CSVDecodeFunc, csvPrice),
+
+		"md5": hashFunc(md5.New), "sha1": hashFunc(sha1.New), "sha256": hashFunc(sha256.New), "sha512": hashFunc(sha512.New),
 
 		"tobool": stdlib.MakeToFunc(cty.Bool), "tonumber": stdlib.MakeToFunc(cty.Number), "tostring": stdlib.MakeToFunc(cty.String),
 		"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)), "tomap": stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
@@ -112,6 +118,14 @@ func textFunc(change func(string) (string, error)) function.Function {
 		text, err := change(args[0].AsString())
 		return cty.StringVal(text), err
 	}, nil, typed("str", cty.String))
+}
+
+func hashFunc(start func() hash.Hash) function.Function {
+	return textFunc(func(text string) (string, error) {
+		digest := start()
+		digest.Write([]byte(text))
+		return hex.EncodeToString(digest.Sum(nil)), nil
+	})
 }
 
 func decodeBase64(text string) (string, error) {

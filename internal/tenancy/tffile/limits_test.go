@@ -90,6 +90,7 @@ func explosiveFiles() map[string]string {
 		"trim":                 long + local(`trim(local.l13, "${replace(local.l13, "a", "é")}a")`),
 		"parseint":             long + local(`parseint("${local.l13}${local.l13}", 62)`),
 		"jsondecode":           local(`jsondecode("` + nest("[", "", "]", 9000) + `")`),
+		"csvdecode":            long + local(`csvdecode("${local.l13}${replace(local.l12, "a", "\nb")}")`),
 		"setproduct":           local("setproduct(range(1000), range(1000), range(1000))"),
 		"colliding numbers":    local("toset(" + thousands("1e20 + 1000 * i + j") + ")"),
 		"colliding fractions":  local("toset([for i in range(1000): 1e20 + i / 3])"),

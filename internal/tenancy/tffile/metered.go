@@ -106,6 +106,7 @@ func (r *reader) instrumentParts(expr hclsyntax.Expression) float64 {
 	case *hclsyntax.TupleConsExpr:
 		wrapAll(passed, e.Exprs)
 	case *hclsyntax.ObjectConsExpr:
+		r.checkKeys(e)
 		for i := range e.Items {
 			wrap(passed, &e.Items[i].KeyExpr, &e.Items[i].ValueExpr)
 		}

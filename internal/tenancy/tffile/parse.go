@@ -163,6 +163,25 @@ func (r *reader) native(expr hcl.Expression, constant bool) hclsyntax.Expression
 	return tree
 }
 
+// checkKeys refuses a key that an object spells out twice. HCL would keep the last, and say nothing.
+func (r *reader) checkKeys(object *hclsyntax.ObjectConsExpr) {
+	lines := map[string]int{}
+	for _, item := range object.Items {
+		key := hcl.ExprAsKeyword(item.KeyExpr)
+		if written, is := item.KeyExpr.(*hclsyntax.ObjectConsKeyExpr); is {
+			if quoted, is := written.Wrapped.(*hclsyntax.TemplateExpr); is && quoted.IsStringLiteral() {
+				text, _ := quoted.Value(nil)
+				key = text.AsString()
+			}
+		}
+		if at := item.KeyExpr.Range(); lines[key] == 0 {
+			lines[key] = at.Start.Line
+		} else if key != "" {
+			r.errorf(at, "key %.80q is given twice; the first is on line %d", key, lines[key])
+		}
+	}
+}
+
 // inOrder returns attributes as they were written, so that a file always runs out of steps at the same place.
 func inOrder(attributes hcl.Attributes) []*hcl.Attribute {
 	return slices.SortedFunc(maps.Values(attributes), func(a, b *hcl.Attribute) int {

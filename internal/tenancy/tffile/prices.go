@@ -46,6 +46,11 @@ func jsonPrice(args []cty.Value) float64 {
 	return length(args[0])*(1+levels/8) + parsePrice(args)
 }
 
+// csvPrice allows for each row repeating the header, which may be most of the text.
+func csvPrice(args []cty.Value) float64 {
+	return length(args[0]) * (4 + occurrences(args[0], "\n")/bytesPerStep)
+}
+
 func (m *meter) joinPrice(args []cty.Value) float64 {
 	return length(args[0]) * m.weigh(cty.TupleVal(args[1:])).values / bytesPerStep
 }

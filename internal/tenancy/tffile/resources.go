@@ -78,8 +78,8 @@ func (r *reader) declareResource(block *hcl.Block) *resource {
 // readLifecycle refuses what it cannot honour: ignoring ignore_changes could wipe nodes.
 func (r *reader) readLifecycle(block *hcl.Block) {
 	attribute := r.content(block.Body, []string{"prevent_destroy"}).Attributes["prevent_destroy"]
-	if r.flag(attribute, false) {
-		r.Spec = r.Spec.With("protected", entry("protected", cty.True, attribute.Range).Value)
+	if attribute != nil && r.Spec.TextOf("protected") != "true" {
+		r.Spec = r.Spec.With("protected", entry("protected", cty.BoolVal(r.flag(attribute, false)), attribute.Range).Value)
 	}
 }
 
