@@ -99,7 +99,8 @@ func (t tree) wipeCommand(name, short string, route wire.Route, state string) *c
 		if err != nil {
 			return err
 		}
-		return s.Print(map[string][]string{"wiping": append([]string{}, macs...)}, [][]string{{"started to wipe " + countNodes(macs)}})
+		done := either(len(macs) == 0, "no node is in the state "+state, "started to wipe "+countNodes(macs))
+		return s.Print(map[string][]string{"wiping": append([]string{}, macs...)}, [][]string{{done}})
 	})
 	command.Flags().BoolVar(&all, "all", false, "every node in the state "+state)
 	return command
@@ -107,9 +108,6 @@ func (t tree) wipeCommand(name, short string, route wire.Route, state string) *c
 
 func countNodes(macs []string) string {
 	const most = 20
-	if len(macs) == 0 {
-		return "no nodes"
-	}
 	return fmt.Sprintf("%d %s (%s%s)", len(macs), either(len(macs) == 1, "node", "nodes"),
 		strings.Join(macs[:min(len(macs), most)], ", "), either(len(macs) > most, ", ...", ""))
 }
