@@ -23,7 +23,7 @@ type MLWorkspaceSpec struct {
 
 	PrivateCluster            Opt[bool]       `json:"private_cluster" aliases:"enable_private_cluster" default:"false" doc:"Whether the Kubernetes API has only a private address."`
 	K8sIPRanges               []string        `json:"k8s_ip_ranges" format:"cidr" doc:"Ranges that may reach the Kubernetes API; an empty list lifts the restriction. Changes in place."`
-	K8sRequest                *MLCluster      `json:"k8s_request" aliases:"provision_k8s" doc:"The Kubernetes cluster to run on. Without it CDP chooses."`
+	K8sRequest                *MLCluster      `json:"k8s_request" aliases:"provision_k8s" doc:"The Kubernetes cluster to run on. Cloudera's API reference asks for it in public cloud."`
 	OutboundType              string          `json:"outbound_type" choices:"UNKNOWN,OUTBOUND_TYPE_UDR" doc:"How traffic leaves the cluster on Azure."`
 	Yunikorn                  Opt[bool]       `json:"yunikorn" aliases:"enable_yunikorn_scheduling" doc:"Whether YuniKorn schedules the workloads."`
 	EnhancedVolumePerformance Opt[bool]       `json:"enhanced_volume_performance" aliases:"enable_enhanced_volume_performance" doc:"Whether workers' root volumes get the most throughput and IOPS."`
@@ -70,7 +70,7 @@ type MLInstanceGroup struct {
 type MLAutoscaling struct {
 	Enabled      bool `json:"enabled" default:"true" doc:"Whether the group grows and shrinks with its load."`
 	MinInstances int  `json:"minInstances" aliases:"minInstance" required:"true" min:"0" doc:"Fewest nodes. Changes in place."`
-	MaxInstances int  `json:"maxInstances" aliases:"maxInstance" required:"true" min:"0" doc:"Most nodes. Changes in place."`
+	MaxInstances int  `json:"maxInstances" aliases:"maxInstance" required:"true" min:"0" doc:"Most nodes. Changes in place; going below the number that run now is disruptive."`
 }
 
 // MLRootVolume is a node's system disk.

@@ -285,7 +285,8 @@ spec:
                     - instanceGroups
                   - required:
                     - instance_groups
-                description: The Kubernetes cluster to run on. Without it CDP chooses.
+                description: The Kubernetes cluster to run on. Cloudera's API reference
+                  asks for it in public cloud.
                 properties:
                   environment_name:
                     description: Alias of environmentName.
@@ -320,7 +321,8 @@ spec:
                               minimum: 0
                               type: integer
                             maxInstances:
-                              description: Most nodes. Changes in place.
+                              description: Most nodes. Changes in place; going below
+                                the number that run now is disruptive.
                               minimum: 0
                               type: integer
                             minInstance:
@@ -392,7 +394,8 @@ spec:
                               minimum: 0
                               type: integer
                             maxInstances:
-                              description: Most nodes. Changes in place.
+                              description: Most nodes. Changes in place; going below
+                                the number that run now is disruptive.
                               minimum: 0
                               type: integer
                             minInstance:
@@ -496,13 +499,11 @@ spec:
                 type: string
               outbound_type:
                 description: How traffic leaves the cluster on Azure.
-                items:
-                  enum:
-                  - UNKNOWN
-                  - OUTBOUND_TYPE_UDR
-                  - ""
-                  type: string
-                type: array
+                enum:
+                - UNKNOWN
+                - OUTBOUND_TYPE_UDR
+                - ""
+                type: string
               polling_delay:
                 description: Alias of delay.
                 minimum: 0
@@ -580,7 +581,8 @@ spec:
                               minimum: 0
                               type: integer
                             maxInstances:
-                              description: Most nodes. Changes in place.
+                              description: Most nodes. Changes in place; going below
+                                the number that run now is disruptive.
                               minimum: 0
                               type: integer
                             minInstance:
@@ -652,7 +654,8 @@ spec:
                               minimum: 0
                               type: integer
                             maxInstances:
-                              description: Most nodes. Changes in place.
+                              description: Most nodes. Changes in place; going below
+                                the number that run now is disruptive.
                               minimum: 0
                               type: integer
                             minInstance:

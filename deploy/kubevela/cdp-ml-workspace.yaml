@@ -25,18 +25,19 @@ spec:
         \"text\"\n\t\"nfs_version\": \"text\"\n\t\"public_loadbalancer\": \"literal\"\n\t\"enable_public_loadbalancer\":
         \"literal\"\n\t\"global_access_loadbalancer\": \"literal\"\n\t\"enable_global_access_loadbalancer\":
         \"literal\"\n\t\"subdomain\": \"text\"\n\t\"static_subdomain\": \"text\"\n\t\"private_cluster\":
-        \"literal\"\n\t\"enable_private_cluster\": \"literal\"\n\t\"yunikorn\": \"literal\"\n\t\"enable_yunikorn_scheduling\":
-        \"literal\"\n\t\"enhanced_volume_performance\": \"literal\"\n\t\"enable_enhanced_volume_performance\":
-        \"literal\"\n\t\"force\": \"literal\"\n\t\"force_delete\": \"literal\"\n\t\"storage\":
-        \"literal\"\n\t\"remove_storage\": \"literal\"\n\t\"wait\": \"literal\"\n\t\"delay\":
-        \"literal\"\n\t\"polling_delay\": \"literal\"\n\t\"timeout\": \"literal\"\n\t\"polling_timeout\":
-        \"literal\"\n\t\"profile\": \"text\"\n\t\"cdp_region\": \"text\"\n\t\"cdp_endpoint_region\":
-        \"text\"\n\t\"endpoint_region\": \"text\"\n\t\"verify_endpoint_tls\": \"literal\"\n\t\"endpoint_tls\":
-        \"literal\"\n\t\"verify_tls\": \"literal\"\n\t\"verify_api_tls\": \"literal\"\n\t\"agent_header\":
-        \"text\"\n\t\"http_agent\": \"text\"\n\t\"strict\": \"literal\"\n\t\"strict_errors\":
-        \"literal\"\n\t\"deleteResource\": \"literal\"\n\t\"forceDelete\": \"literal\"\n}\n\n//
-        Closed, because the API server would drop a misspelt property without a word.\nparameter:
-        close({\n\t// +usage=Name of the workspace, or the CRN of one that exists.\n\t\"name\"?:
+        \"literal\"\n\t\"enable_private_cluster\": \"literal\"\n\t\"outbound_type\":
+        \"text\"\n\t\"yunikorn\": \"literal\"\n\t\"enable_yunikorn_scheduling\": \"literal\"\n\t\"enhanced_volume_performance\":
+        \"literal\"\n\t\"enable_enhanced_volume_performance\": \"literal\"\n\t\"force\":
+        \"literal\"\n\t\"force_delete\": \"literal\"\n\t\"storage\": \"literal\"\n\t\"remove_storage\":
+        \"literal\"\n\t\"wait\": \"literal\"\n\t\"delay\": \"literal\"\n\t\"polling_delay\":
+        \"literal\"\n\t\"timeout\": \"literal\"\n\t\"polling_timeout\": \"literal\"\n\t\"profile\":
+        \"text\"\n\t\"cdp_region\": \"text\"\n\t\"cdp_endpoint_region\": \"text\"\n\t\"endpoint_region\":
+        \"text\"\n\t\"verify_endpoint_tls\": \"literal\"\n\t\"endpoint_tls\": \"literal\"\n\t\"verify_tls\":
+        \"literal\"\n\t\"verify_api_tls\": \"literal\"\n\t\"agent_header\": \"text\"\n\t\"http_agent\":
+        \"text\"\n\t\"strict\": \"literal\"\n\t\"strict_errors\": \"literal\"\n\t\"deleteResource\":
+        \"literal\"\n\t\"forceDelete\": \"literal\"\n}\n\n// Closed, because the API
+        server would drop a misspelt property without a word.\nparameter: close({\n\t//
+        +usage=Name of the workspace, or the CRN of one that exists.\n\t\"name\"?:
         string | number | bool | null\n\t// +usage=Alias of name.\n\t\"workspace\"?:
         string | number | bool | null\n\t// +usage=Alias of name.\n\t\"crn\"?: string
         | number | bool | null\n\t// +usage=Alias of name.\n\t\"workspace_crn\"?:
@@ -109,14 +110,14 @@ spec:
         | null\n\t// +usage=Alias of private_cluster.\n\t\"enable_private_cluster\"?:
         bool | string | null\n\t// +usage=Ranges that may reach the Kubernetes API;
         an empty list lifts the restriction. Changes in place.\n\t\"k8s_ip_ranges\"?:
-        [...(string)] | null\n\t// +usage=The Kubernetes cluster to run on. Without
-        it CDP chooses.\n\t\"k8s_request\"?: close({\n\t\t// +usage=The workspace's
-        environment, once more.\n\t\t\"environmentName\"?: string | null\n\t\t// +usage=Alias
-        of environmentName.\n\t\t\"environment_name\"?: string | null\n\t\t// +usage=Groups
-        of worker nodes. A new named group is added in place; one left out is never
-        deleted.\n\t\t\"instanceGroups\"?: [...(close({\n\t\t\t// +usage=Name of the
-        group, unique in the workspace.\n\t\t\t\"name\"?: string | null\n\t\t\t//
-        +usage=The cloud's machine type, such as m5.2xlarge.\n\t\t\t\"instanceType\":
+        [...(string)] | null\n\t// +usage=The Kubernetes cluster to run on. Cloudera's
+        API reference asks for it in public cloud.\n\t\"k8s_request\"?: close({\n\t\t//
+        +usage=The workspace's environment, once more.\n\t\t\"environmentName\"?:
+        string | null\n\t\t// +usage=Alias of environmentName.\n\t\t\"environment_name\"?:
+        string | null\n\t\t// +usage=Groups of worker nodes. A new named group is
+        added in place; one left out is never deleted.\n\t\t\"instanceGroups\"?: [...(close({\n\t\t\t//
+        +usage=Name of the group, unique in the workspace.\n\t\t\t\"name\"?: string
+        | null\n\t\t\t// +usage=The cloud's machine type, such as m5.2xlarge.\n\t\t\t\"instanceType\":
         string\n\t\t\t// +usage=How the nodes are bought, such as ON_DEMAND.\n\t\t\t\"instanceTier\"?:
         string | null\n\t\t\t// +usage=Number of nodes to begin with. Default: 0.\n\t\t\t\"instanceCount\"?:
         int | null\n\t\t\t// +usage=Bounds on the number of nodes.\n\t\t\t\"autoscaling\"?:
@@ -124,9 +125,10 @@ spec:
         Default: true.\n\t\t\t\t\"enabled\"?: bool | null\n\t\t\t\t// +usage=Fewest
         nodes. Changes in place.\n\t\t\t\t\"minInstances\"?: int | null\n\t\t\t\t//
         +usage=Alias of minInstances.\n\t\t\t\t\"minInstance\"?: int | null\n\t\t\t\t//
-        +usage=Most nodes. Changes in place.\n\t\t\t\t\"maxInstances\"?: int | null\n\t\t\t\t//
-        +usage=Alias of maxInstances.\n\t\t\t\t\"maxInstance\"?: int | null\n\t\t\t})
-        | null\n\t\t\t// +usage=Each node's system disk.\n\t\t\t\"rootVolume\"?: close({\n\t\t\t\t//
+        +usage=Most nodes. Changes in place; going below the number that run now is
+        disruptive.\n\t\t\t\t\"maxInstances\"?: int | null\n\t\t\t\t// +usage=Alias
+        of maxInstances.\n\t\t\t\t\"maxInstance\"?: int | null\n\t\t\t}) | null\n\t\t\t//
+        +usage=Each node's system disk.\n\t\t\t\"rootVolume\"?: close({\n\t\t\t\t//
         +usage=Size in GB.\n\t\t\t\t\"size\": int\n\t\t\t}) | null\n\t\t\t// +usage=Network
         rules for traffic into the nodes.\n\t\t\t\"ingressRules\"?: [...(string)]
         | null\n\t\t}))] | null\n\t\t// +usage=Alias of instanceGroups.\n\t\t\"instance_groups\"?:
@@ -139,9 +141,10 @@ spec:
         Default: true.\n\t\t\t\t\"enabled\"?: bool | null\n\t\t\t\t// +usage=Fewest
         nodes. Changes in place.\n\t\t\t\t\"minInstances\"?: int | null\n\t\t\t\t//
         +usage=Alias of minInstances.\n\t\t\t\t\"minInstance\"?: int | null\n\t\t\t\t//
-        +usage=Most nodes. Changes in place.\n\t\t\t\t\"maxInstances\"?: int | null\n\t\t\t\t//
-        +usage=Alias of maxInstances.\n\t\t\t\t\"maxInstance\"?: int | null\n\t\t\t})
-        | null\n\t\t\t// +usage=Each node's system disk.\n\t\t\t\"rootVolume\"?: close({\n\t\t\t\t//
+        +usage=Most nodes. Changes in place; going below the number that run now is
+        disruptive.\n\t\t\t\t\"maxInstances\"?: int | null\n\t\t\t\t// +usage=Alias
+        of maxInstances.\n\t\t\t\t\"maxInstance\"?: int | null\n\t\t\t}) | null\n\t\t\t//
+        +usage=Each node's system disk.\n\t\t\t\"rootVolume\"?: close({\n\t\t\t\t//
         +usage=Size in GB.\n\t\t\t\t\"size\": int\n\t\t\t}) | null\n\t\t\t// +usage=Network
         rules for traffic into the nodes.\n\t\t\t\"ingressRules\"?: [...(string)]
         | null\n\t\t}))] | null\n\t\t// +usage=The pod network. For AWS.\n\t\t\"network\"?:
@@ -166,9 +169,10 @@ spec:
         Default: true.\n\t\t\t\t\"enabled\"?: bool | null\n\t\t\t\t// +usage=Fewest
         nodes. Changes in place.\n\t\t\t\t\"minInstances\"?: int | null\n\t\t\t\t//
         +usage=Alias of minInstances.\n\t\t\t\t\"minInstance\"?: int | null\n\t\t\t\t//
-        +usage=Most nodes. Changes in place.\n\t\t\t\t\"maxInstances\"?: int | null\n\t\t\t\t//
-        +usage=Alias of maxInstances.\n\t\t\t\t\"maxInstance\"?: int | null\n\t\t\t})
-        | null\n\t\t\t// +usage=Each node's system disk.\n\t\t\t\"rootVolume\"?: close({\n\t\t\t\t//
+        +usage=Most nodes. Changes in place; going below the number that run now is
+        disruptive.\n\t\t\t\t\"maxInstances\"?: int | null\n\t\t\t\t// +usage=Alias
+        of maxInstances.\n\t\t\t\t\"maxInstance\"?: int | null\n\t\t\t}) | null\n\t\t\t//
+        +usage=Each node's system disk.\n\t\t\t\"rootVolume\"?: close({\n\t\t\t\t//
         +usage=Size in GB.\n\t\t\t\t\"size\": int\n\t\t\t}) | null\n\t\t\t// +usage=Network
         rules for traffic into the nodes.\n\t\t\t\"ingressRules\"?: [...(string)]
         | null\n\t\t}))] | null\n\t\t// +usage=Alias of instanceGroups.\n\t\t\"instance_groups\"?:
@@ -181,9 +185,10 @@ spec:
         Default: true.\n\t\t\t\t\"enabled\"?: bool | null\n\t\t\t\t// +usage=Fewest
         nodes. Changes in place.\n\t\t\t\t\"minInstances\"?: int | null\n\t\t\t\t//
         +usage=Alias of minInstances.\n\t\t\t\t\"minInstance\"?: int | null\n\t\t\t\t//
-        +usage=Most nodes. Changes in place.\n\t\t\t\t\"maxInstances\"?: int | null\n\t\t\t\t//
-        +usage=Alias of maxInstances.\n\t\t\t\t\"maxInstance\"?: int | null\n\t\t\t})
-        | null\n\t\t\t// +usage=Each node's system disk.\n\t\t\t\"rootVolume\"?: close({\n\t\t\t\t//
+        +usage=Most nodes. Changes in place; going below the number that run now is
+        disruptive.\n\t\t\t\t\"maxInstances\"?: int | null\n\t\t\t\t// +usage=Alias
+        of maxInstances.\n\t\t\t\t\"maxInstance\"?: int | null\n\t\t\t}) | null\n\t\t\t//
+        +usage=Each node's system disk.\n\t\t\t\"rootVolume\"?: close({\n\t\t\t\t//
         +usage=Size in GB.\n\t\t\t\t\"size\": int\n\t\t\t}) | null\n\t\t\t// +usage=Network
         rules for traffic into the nodes.\n\t\t\t\"ingressRules\"?: [...(string)]
         | null\n\t\t}))] | null\n\t\t// +usage=The pod network. For AWS.\n\t\t\"network\"?:
@@ -194,8 +199,8 @@ spec:
         cloud resources.\n\t\t\"tags\"?: {[string]: string} | null\n\t\t// +usage=Belongs
         beside k8s_request. It is taken here, with a warning, because a published
         example has it here.\n\t\t\"wait\"?: bool | null\n\t}) | null\n\t// +usage=How
-        traffic leaves the cluster on Azure.\n\t\"outbound_type\"?: [...(string)]
-        | null\n\t// +usage=Whether YuniKorn schedules the workloads.\n\t\"yunikorn\"?:
+        traffic leaves the cluster on Azure.\n\t\"outbound_type\"?: string | number
+        | bool | null\n\t// +usage=Whether YuniKorn schedules the workloads.\n\t\"yunikorn\"?:
         bool | string | null\n\t// +usage=Alias of yunikorn.\n\t\"enable_yunikorn_scheduling\"?:
         bool | string | null\n\t// +usage=Whether workers' root volumes get the most
         throughput and IOPS.\n\t\"enhanced_volume_performance\"?: bool | string |

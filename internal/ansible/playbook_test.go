@@ -175,6 +175,6 @@ func TestTheWalkInTheDocsAndTheExamples(t *testing.T) {
 	})
 	output, err := shell.CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	require.Equal(t, []string{"changed=2", "changed=1", "changed=1", "ENV_STOPPED", "changed=1", "AVAILABLE", "changed=2", "changed=2"},
-		regexp.MustCompile(`changed=\d+|\b(ENV_STOPPED|AVAILABLE)\b`).FindAllString(string(output), -1), "%s", output)
+	require.Equal(t, []string{"changed=2", "changed=1", "changed=1", "analytics: ENV_STOPPED", "changed=1", "analytics: AVAILABLE", "changed=2", "changed=2"},
+		regexp.MustCompile(`changed=\d+|analytics: [A-Z_]+`).FindAllString(string(output), -1), "%s", output)
 }

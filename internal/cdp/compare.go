@@ -1,7 +1,6 @@
 package cdp
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -108,6 +107,8 @@ type update[T any] struct {
 	parameters []string
 	// note goes with each change that it makes.
 	note string
+	// disruptive is set if it ends work that is running.
+	disruptive bool
 	// refusal, if set, is why it cannot be made after all.
 	refusal string
 }
@@ -116,12 +117,16 @@ type update[T any] struct {
 // A change that no update makes is refused.
 func assign[T any](plan *engine.Plan, d difference, updates []update[T]) []update[T] {
 	for _, change := range d.changes {
-		change.Effect, change.Note = engine.Refused, cmp.Or(change.Note, "CDP fixes it at creation")
+		change.Effect, change.Note = engine.Refused, "it is fixed at creation"
 		for _, u := range updates {
-			if under(change.Path, u.parameters...) {
-				if change.Note = u.refusal; u.refusal == "" {
-					change.Effect, change.Note = engine.InPlace, u.note
-				}
+			switch {
+			case !under(change.Path, u.parameters...):
+			case u.refusal != "":
+				change.Note = u.refusal
+			case u.disruptive:
+				change.Effect, change.Note = engine.Disruptive, u.note
+			default:
+				change.Effect, change.Note = engine.InPlace, u.note
 			}
 		}
 		plan.Action, plan.Changes = engine.Update, append(plan.Changes, change)

@@ -66,3 +66,19 @@ func TestDescendants(t *testing.T) {
 		})
 	})
 }
+
+func TestATenantWithoutMLListsNoWorkspacesAndPlansNone(t *testing.T) {
+	inWorld(t, func(w *world) {
+		for _, operation := range []string{"listWorkspaces", "describeWorkspace"} {
+			w.alwaysAnswers(operation, refusal(404, "PATH_DISABLED", "no entitlement"))
+		}
+		search, _ := w.kinds[1].Query.Decode(document.NewMap(), param.Options{})
+		states, err := search(w.Context(), w.access())
+		require.NoError(w, err)
+		require.Empty(w, states)
+		_, err = engine.New(w.access()).Find(w.Context(), w.kinds[1], "")
+		require.ErrorIs(w, err, engine.ErrNotConfigured)
+		require.ErrorContains(w, w.apply(workspace()), "no entitlement")
+		require.ErrorContains(w, w.destroy(workspace()), "no entitlement")
+	})
+}

@@ -161,3 +161,18 @@ func TestAnOperationThatLeavesNoTraceInTheStatus(t *testing.T) {
 		w.settled(text)
 	})
 }
+
+func TestAMaximumBelowTheNodesThatRunIsDisruptive(t *testing.T) {
+	inWorld(t, func(w *world) {
+		upTo := func(most string) string { return workspace(groups(strings.Replace(cpu, "2", most, 1))) }
+		w.has(environment(onAWS), upTo("9"))
+		w.edits("workspace", func(description object) {
+			dig(description, "instanceGroups", 1).(object)["instances"] = []object{{"instanceId": "a"}, {"instanceId": "b"}, {"instanceId": "c"}}
+		})
+		w.has(upTo("3"))
+		require.ErrorContains(w, w.apply(upTo("2")), "autoscaling.maxInstances is disruptive")
+		w.wrote()
+		require.NoError(w, w.run(engine.New(w.access()).Plan(w.Context(), w.targets(upTo("2")), engine.Consent{Disruption: true})))
+		w.wrote("modifyClusterInstanceGroup")
+	})
+}

@@ -123,6 +123,9 @@ func (k workspaceKind) query(ctx context.Context, access engine.Access, query *w
 		ref = controlplane.Ref{Name: query.CRN}
 	}
 	found, err := client.Workspaces().Find(ctx, ref)
+	if controlplane.NotEntitled(err) {
+		return nil, nil
+	}
 	return states(found, workspaceOutputs), err
 }
 
@@ -141,6 +144,9 @@ func (w workspaces) find(ctx context.Context, name string) ([]*workspace, v1.CDP
 		ref = controlplane.Ref{Environment: environment, Name: rest}
 	}
 	found, err := client.Workspaces().Find(ctx, ref)
+	if controlplane.NotEntitled(err) {
+		err = fmt.Errorf("ML is %w for this tenant: %w", engine.ErrNotConfigured, err)
+	}
 	return found, connection, err
 }
 

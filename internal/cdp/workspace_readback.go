@@ -116,10 +116,11 @@ func pairGroups(spec *workspaceSpec, live *workspace) []groupPair {
 	}
 	free := slices.Clone(live.Details.InstanceGroups)
 	namesReturned := slices.ContainsFunc(free, func(group liveGroup) bool { return group.Name != "" })
-	couldBe := func(want v1.MLInstanceGroup) []liveGroup {
-		return slices.DeleteFunc(slices.Clone(free), func(group liveGroup) bool {
-			return group.InstanceType != want.InstanceType || isInfrastructure(group) || (want.Name != "" && namesReturned)
-		})
+	couldBe := func(want v1.MLInstanceGroup, group liveGroup) bool {
+		return group.InstanceType == want.InstanceType && !isInfrastructure(group) && (want.Name == "" || !namesReturned)
+	}
+	candidates := func(want v1.MLInstanceGroup) int {
+		return len(slices.DeleteFunc(slices.Clone(free), func(group liveGroup) bool { return !couldBe(want, group) }))
 	}
 	for _, fits := range []func(v1.MLInstanceGroup, liveGroup) bool{
 		func(want v1.MLInstanceGroup, group liveGroup) bool {
@@ -127,12 +128,10 @@ func pairGroups(spec *workspaceSpec, live *workspace) []groupPair {
 		},
 		func(want v1.MLInstanceGroup, group liveGroup) bool {
 			bounds := want.Autoscaling
-			return bounds != nil && bounds.MinInstances == group.MinInstances && bounds.MaxInstances == group.MaxInstances &&
-				slices.Contains(couldBe(want), group)
+			return bounds != nil && bounds.MinInstances == group.MinInstances && bounds.MaxInstances == group.MaxInstances && couldBe(want, group)
 		},
 		func(want v1.MLInstanceGroup, group liveGroup) bool {
-			candidates := couldBe(want)
-			return slices.Contains(candidates, group) && (want.Autoscaling == nil || (want.Name == "" && len(candidates) == 1))
+			return couldBe(want, group) && (want.Autoscaling == nil || (want.Name == "" && candidates(want) == 1))
 		},
 	} {
 		for i, pair := range pairs {
@@ -143,7 +142,7 @@ func pairGroups(spec *workspaceSpec, live *workspace) []groupPair {
 		}
 	}
 	for i, pair := range pairs {
-		if pair.want.Name == "" || len(couldBe(pair.want)) > 0 {
+		if pair.want.Name == "" || candidates(pair.want) > 0 {
 			pairs[i].problem = "no one group of the workspace fits it; give it the name that `billet export` shows, or a new name to add it"
 		}
 	}

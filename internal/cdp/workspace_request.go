@@ -2,6 +2,7 @@ package cdp
 
 import (
 	"cmp"
+	"fmt"
 
 	v1 "github.com/billet/billet/api/v1"
 	"github.com/billet/billet/internal/cdp/controlplane"
@@ -90,21 +91,15 @@ func workspaceUpdates(spec *workspaceSpec, live *workspace) []workspaceUpdate {
 			object{"workspaceCrn": live.CRN, "authorizedIPRanges": spec.K8sIPRanges, "allowlistAuthorizedIPRanges": len(spec.K8sIPRanges) > 0})),
 	}
 	for _, pair := range pairGroups(spec, live) {
-		switch bounds := pair.want.Autoscaling; {
+		switch {
 		case pair.have == nil:
 			updates = append(updates, workspaceUpdate{
 				parameters: []string{pair.path}, refusal: pair.problem,
 				write: workspaceCall("add instance group "+pair.want.Name, "addInstanceGroups",
 					object{"workspaceCrn": live.CRN, "instanceGroups": []object{groupRequest(pair.want)}}),
 			})
-		case bounds != nil:
-			updates = append(updates, workspaceUpdate{
-				parameters: []string{pair.path + ".autoscaling"}, note: "group " + groupName(*pair.have),
-				write: workspaceCall("resize instance group "+groupName(*pair.have), "modifyClusterInstanceGroup", object{
-					"workspaceCrn": live.CRN, "instanceGroupName": pair.have.InstanceGroupName, "name": pair.have.Name,
-					"instanceType": pair.have.InstanceType, "min": bounds.MinInstances, "max": bounds.MaxInstances,
-				}),
-			})
+		case pair.want.Autoscaling != nil:
+			updates = append(updates, resizeGroup(live, pair))
 		}
 	}
 	if live.Class == controlplane.Stopped || live.Class == controlplane.Stopping {
@@ -113,4 +108,20 @@ func workspaceUpdates(spec *workspaceSpec, live *workspace) []workspaceUpdate {
 		}
 	}
 	return updates
+}
+
+func resizeGroup(live *workspace, pair groupPair) workspaceUpdate {
+	group, bounds := *pair.have, pair.want.Autoscaling
+	u := workspaceUpdate{
+		parameters: []string{pair.path + ".autoscaling"}, note: "group " + groupName(group),
+		write: workspaceCall("resize instance group "+groupName(group), "modifyClusterInstanceGroup", object{
+			"workspaceCrn": live.CRN, "instanceGroupName": group.InstanceGroupName, "name": group.Name,
+			"instanceType": group.InstanceType, "min": bounds.MinInstances, "max": bounds.MaxInstances,
+		}),
+	}
+	if bounds.MaxInstances < min(len(group.Instances), group.MaxInstances) {
+		// The note is part of the plan's digest, so it leaves out how many nodes run at this moment.
+		u.disruptive, u.note = true, fmt.Sprintf("%s has more than %d nodes now; the rest go, with the sessions and jobs on them", u.note, bounds.MaxInstances)
+	}
+	return u
 }

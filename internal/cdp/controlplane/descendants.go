@@ -16,8 +16,7 @@ func (c *Client) descendantsOf(ctx context.Context, environment *Description[Env
 	services := slices.Sorted(maps.Keys(readers))
 	lists, err := each(ctx, services, func(ctx context.Context, service string) ([]Object, error) {
 		list, err := readers[service](ctx)
-		// A tenant without the entitlement has nothing in that service.
-		if HasCode(err, "PATH_DISABLED") {
+		if NotEntitled(err) {
 			return nil, nil
 		}
 		return list, err

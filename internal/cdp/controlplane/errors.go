@@ -73,10 +73,10 @@ func HasStatus(err error, statuses ...int) bool {
 	return is && slices.Contains(statuses, failure.Status)
 }
 
-// HasCode reports whether the service answered with one of its own error codes.
-func HasCode(err error, codes ...string) bool {
+// hasCode reports whether the service answered with that error code of its own, and not in an outage.
+func hasCode(err error, code string) bool {
 	failure, is := errors.AsType[*Error](err)
-	return is && slices.Contains(codes, failure.Code)
+	return is && failure.Code == code && !Uncertain(err)
 }
 
 // Throttled reports that the service turned the call away unread.
@@ -101,5 +101,8 @@ func Rejected(err error) bool {
 	return HasStatus(err, http.StatusBadRequest, http.StatusConflict, http.StatusPreconditionFailed)
 }
 
+// NotEntitled reports that the tenant does not have the service at all.
+func NotEntitled(err error) bool { return hasCode(err, "PATH_DISABLED") }
+
 // notFound is the service's own word. A bare 404 may come from a proxy, or from a wrong endpoint.
-func notFound(err error) bool { return HasCode(err, "NOT_FOUND") && !Uncertain(err) }
+func notFound(err error) bool { return hasCode(err, "NOT_FOUND") }

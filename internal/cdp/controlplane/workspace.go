@@ -28,6 +28,8 @@ type InstanceGroup struct {
 	InstanceGroupName, Name                    string
 	InstanceType                               string
 	MinInstances, MaxInstances, RootVolumeSize int
+	// Instances are the nodes that run now.
+	Instances []struct{}
 }
 
 // Workspaces reads ML workspaces.
