@@ -49,7 +49,11 @@ func (a *API) Handler() http.Handler {
 
 // TenancyHandler serves only the routes that machines inside a tenancy may reach, to tenancies' tokens.
 func (a *API) TenancyHandler() http.Handler {
-	return a.mux(a.insideEndpoints(), a.unrouted(a.insideEndpoints()))
+	endpoints := a.insideEndpoints()
+	for i, endpoint := range endpoints {
+		endpoints[i] = endpoint.only(wire.TenancyToken)
+	}
+	return a.mux(endpoints, a.unrouted(endpoints))
 }
 
 func (a *API) mux(endpoints []Endpoint, otherwise http.Handler) *http.ServeMux {

@@ -7,14 +7,13 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/billet/billet/internal/tenancy/spec"
 	"github.com/billet/billet/internal/tenancy/wire"
 )
 
 // The limits of the API.
 const (
-	// MaxBodyBytes leaves room around the largest file for a form's other parts.
-	MaxBodyBytes = 2 * spec.MaxFileBytes
+	// MaxBodyBytes leaves room around the largest file for the MACs of the largest shrink.
+	MaxBodyBytes = 2 << 20
 	// RequestsPerSecond and Burst hold for each tenant, each tenancy, and each address that sends no valid token.
 	RequestsPerSecond = 50
 	Burst             = 500

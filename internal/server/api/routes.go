@@ -70,12 +70,12 @@ func (a *API) insideEndpoints() []Endpoint {
 		gives(wire.Members, "List the caller's nodes", func(c *call) ([]wire.Member, error) {
 			return m.Members(c.ctx, c.caller)
 		}).only(wire.TenancyToken),
-		gives(wire.GetPower, "Read the power state of one of the caller's nodes", func(c *call) (wire.Power, error) {
+		gives(wire.GetPower, "Read the power state of a leased node", func(c *call) (wire.Power, error) {
 			return m.Power(c.ctx, c.caller, c.PathValue("mac"))
-		}).only(wire.TenancyToken),
-		trades(wire.SetPower, "Switch one of the caller's nodes on or off, or cycle it", func(c *call, power wire.Power) (wire.Power, error) {
+		}).also(wire.TenancyToken),
+		trades(wire.SetPower, "Switch a leased node on or off, or cycle it", func(c *call, power wire.Power) (wire.Power, error) {
 			return m.SetPower(c.ctx, c.caller, c.PathValue("mac"), power)
-		}).only(wire.TenancyToken),
+		}).also(wire.TenancyToken),
 		trades(wire.RequestCount, "Ask for another number of nodes, and return the request's UID", func(c *call, count wire.Count) (string, error) {
 			return m.RequestCount(c.ctx, c.caller, count)
 		}).only(wire.TenancyToken),

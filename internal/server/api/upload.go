@@ -53,18 +53,16 @@ func (c *call) readForm(s *submission) error {
 		} else if err != nil {
 			return unreadable(err)
 		}
-		data, err := io.ReadAll(io.LimitReader(part, spec.MaxFileBytes+1))
+		data, err := io.ReadAll(part)
 		switch {
 		case err != nil:
 			return unreadable(err)
-		case len(data) > spec.MaxFileBytes:
-			return wire.Refuse(http.StatusRequestEntityTooLarge, "the file is larger than the limit of %d MiB", spec.MaxFileBytes>>20)
 		case part.FormName() == "wipe":
 			s.Wipe = append(s.Wipe, strings.Fields(strings.ReplaceAll(string(data), ",", " "))...)
 		case part.FormName() == "tenant":
 			s.tenant = string(data)
 		case part.FormName() == "var":
-			s.inputs = append(s.inputs, tffile.Input{Assignment: string(data)})
+			s.inputs = append(s.inputs, tffile.Input{Assignment: cmp.Or(string(data), " ")})
 		case part.FormName() == "file" && s.file == nil:
 			name := cmp.Or(part.FileName(), "file")
 			s.file = &spec.File{Name: name[max(0, len(name)-255):], Data: data}

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -12,9 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/billet/billet/internal/server/lease"
 	"github.com/billet/billet/internal/server/store"
@@ -113,16 +110,8 @@ func (s secrets) equip(ctx context.Context, options *lease.Options) error {
 	if err != nil {
 		return err
 	}
-	text, err := s.read(serialFile)
-	if err != nil {
-		return err
-	}
-	seen, err := strconv.ParseInt(cmp.Or(text, "0"), 10, 64)
-	if err != nil {
-		return fmt.Errorf("%s: %w", s.path(serialFile), err)
-	}
-	options.Witness = &witness{folder: s, seen: seen}
-	return nil
+	options.Witness, err = s.witness()
+	return err
 }
 
 func (s secrets) explain(err error) error {
@@ -130,30 +119,4 @@ func (s secrets) explain(err error) error {
 		return fmt.Errorf("%s is missing, or %w; give with --secrets the folder that has that key, or restore a backup", s.path(keyFile), err)
 	}
 	return err
-}
-
-// witness keeps its serial in a file.
-type witness struct {
-	folder secrets
-	mutex  sync.Mutex
-	seen   int64
-}
-
-func (w *witness) Seen() int64 {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	return w.seen
-}
-
-func (w *witness) See(serial int64) error {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	if serial <= w.seen {
-		return nil
-	}
-	if err := w.folder.write(serialFile, strconv.FormatInt(serial, 10)); err != nil {
-		return err
-	}
-	w.seen = serial
-	return nil
 }

@@ -20,11 +20,14 @@ func (m *Manager) Members(ctx context.Context, caller Caller) ([]wire.Member, er
 	})
 }
 
-// ownNode answers alike for a node that does not exist and for one that is not the caller's to switch.
+// ownNode answers a tenancy alike for a node that does not exist and for one that is not its to switch.
 func ownNode(tx *store.Tx, caller Caller, ident string) (driver.Node, error) {
 	node := tx.Node(nodeIdent(ident))
-	if node == nil || node.State != wire.NodeLeased || node.TenancyUID != caller.Owner {
+	switch {
+	case node == nil || !caller.sees(node.TenancyUID):
 		return driver.Node{}, notFound("node", ident)
+	case node.State != wire.NodeLeased:
+		return driver.Node{}, conflict("only a leased node can be switched, and the state of %s is %s", node.MAC, node.State)
 	}
 	return driverNode(*node), nil
 }

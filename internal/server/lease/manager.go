@@ -51,13 +51,6 @@ type Options struct {
 	Log *slog.Logger
 }
 
-// Witness remembers, outside the database, how far the database had come when hardware last
-// changed hands. A database that is behind it is stale.
-type Witness interface {
-	Seen() int64
-	See(serial int64) error
-}
-
 // Manager is the super-cluster's books.
 type Manager struct {
 	Options
@@ -66,6 +59,7 @@ type Manager struct {
 
 	tending, wiping *jobs.Queue
 	wipers          *semaphore.Weighted
+	witnessing      sync.Mutex
 }
 
 // Open checks that the database is for this hardware, and brings it in line with the site's files.
@@ -76,7 +70,10 @@ func Open(ctx context.Context, options Options) (*Manager, error) {
 	m := &Manager{Options: options, Rules: spec.SiteOf(options.Site), wipers: semaphore.NewWeighted(wipesAtOnce)}
 	m.tending = jobs.New(m.DB, "tenancies", tenanciesAtOnce, m.tend)
 	m.wiping = jobs.New(m.DB, "wipes", wipesAtOnce, m.wipeBatch)
-	return m, m.DB.Write(ctx, m.start)
+	if err := m.DB.Write(ctx, m.start); err != nil {
+		return nil, err
+	}
+	return m, m.consult(ctx, func(*store.Tx) {})
 }
 
 // Run builds, tears down and wipes until ctx ends.
@@ -103,7 +100,8 @@ func (c Caller) String() string { return c.Kind + " " + c.ID }
 // tenantUID is the only tenant whose records the caller may see, or "" for all.
 func (c Caller) tenantUID() string { return c.Owner }
 
-func (c Caller) sees(tenantUID string) bool { return c.Kind == wire.AdminToken || c.Owner == tenantUID }
+// sees reports whether the caller may know of what belongs to the tenant or tenancy with this UID.
+func (c Caller) sees(owner string) bool { return c.Kind == wire.AdminToken || c.Owner == owner }
 
 func randomHex(bytes int) string {
 	random := make([]byte, bytes)

@@ -63,33 +63,25 @@ func (m *Manager) quarantine(tx *store.Tx, nodes []store.Node) {
 	}
 }
 
-// awaiting returns those of the nodes that are this job's to wipe. The others were wiped by an
-// earlier run of it, and may be in use again.
-func awaiting(tx *store.Tx, job *jobs.Job, macs ...string) (nodes []store.Node) {
-	for _, mac := range macs {
-		if node := tx.Node(mac); node != nil && node.State == wire.NodeWiping && node.Job == job.ID {
-			nodes = append(nodes, *node)
-		}
+// awaiting returns the node if it is this job's to wipe. If not, it was wiped by an earlier run
+// of the job, and may be in use again.
+func awaiting(tx *store.Tx, job *jobs.Job, mac string) *store.Node {
+	if node := tx.Node(mac); node != nil && node.State == wire.NodeWiping && node.Job == job.ID {
+		return node
 	}
-	return nodes
+	return nil
 }
 
 // wipeBatch is the job that takes nodes through Quarantine.
 func (m *Manager) wipeBatch(ctx context.Context, job *jobs.Job) error {
-	nodes, err := store.Get(ctx, m.DB, func(tx *store.Tx) ([]store.Node, error) {
-		return awaiting(tx, job, strings.Fields(job.Body)...), nil
-	})
-	if err != nil {
-		return err
-	}
 	var group errgroup.Group
-	for _, node := range nodes {
+	for mac := range strings.FieldsSeq(job.Body) {
 		if m.wipers.Acquire(ctx, 1) != nil {
 			break
 		}
 		group.Go(func() error {
 			defer m.wipers.Release(1)
-			return m.wipe(ctx, job, node)
+			return m.wipe(ctx, job, mac)
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -98,7 +90,31 @@ func (m *Manager) wipeBatch(ctx context.Context, job *jobs.Job) error {
 	return finish(ctx, job)
 }
 
-func (m *Manager) wipe(ctx context.Context, job *jobs.Job, node store.Node) error {
+func (m *Manager) wipe(ctx context.Context, job *jobs.Job, mac string) error {
+	var node *store.Node
+	if err := m.consult(ctx, func(tx *store.Tx) { node = awaiting(tx, job, mac) }); err != nil || node == nil {
+		return err
+	}
+	record := m.erase(ctx, *node)
+	return job.Write(ctx, func(tx *store.Tx) error {
+		if node = awaiting(tx, job, mac); node == nil {
+			return nil
+		}
+		tx.AddWipe(record, node.Last.TenantUID)
+		node.State, node.Reason, node.Job = wire.NodeFailed, record.Reason, ""
+		if record.OK {
+			node.State, node.Last = wire.NodeAvailable, store.Lease{}
+		} else {
+			m.Log.Error("a node stays in Quarantine", "node", mac, "reason", node.Reason)
+		}
+		tx.SaveNode(node)
+		tx.Audit(itself, "node."+node.State, mac, node.Reason)
+		return nil
+	})
+}
+
+// erase has the hardware wipe a node, and returns the record of that.
+func (m *Manager) erase(ctx context.Context, node store.Node) wire.Wipe {
 	record := wire.Wipe{MAC: node.MAC, Tenant: node.Last.Tenant, Tenancy: node.Last.Tenancy, Started: time.Now().UTC()}
 	evidence, failure := m.Hardware.Wipe(ctx, driverNode(node))
 	if failure == nil {
@@ -110,20 +126,7 @@ func (m *Manager) wipe(ctx context.Context, job *jobs.Job, node store.Node) erro
 	if failure != nil {
 		record.Reason = reasonFor(failure.Error())
 	}
-	return job.Write(ctx, func(tx *store.Tx) error {
-		for _, node := range awaiting(tx, job, node.MAC) {
-			tx.AddWipe(record, node.Last.TenantUID)
-			node.State, node.Reason, node.Job = wire.NodeFailed, record.Reason, ""
-			if record.OK {
-				node.State, node.Last = wire.NodeAvailable, store.Lease{}
-			} else {
-				m.Log.Error("a node stays in Quarantine", "node", node.MAC, "reason", node.Reason)
-			}
-			tx.SaveNode(&node)
-			tx.Audit(itself, "node."+node.State, node.MAC, node.Reason)
-		}
-		return nil
-	})
+	return record
 }
 
 // judge goes by the evidence, whatever the driver made of it.

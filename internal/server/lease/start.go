@@ -12,9 +12,10 @@ import (
 
 // What a database remembers of itself.
 const (
-	settingHardware = "hardware"
-	settingKey      = "key_check"
-	settingRestored = "restored"
+	settingHardware   = "hardware"
+	settingKey        = "key_check"
+	settingRestored   = "restored"
+	settingDistrusted = "distrusted"
 )
 
 // ErrWrongKey means that the database's tenancies were built with secrets that the key does not give.
@@ -24,18 +25,13 @@ func (m *Manager) start(tx *store.Tx) error {
 	if err := m.claim(tx); err != nil {
 		return err
 	}
-	restored := tx.Setting(settingRestored) != ""
-	if restored {
+	if tx.Setting(settingRestored) != "" {
 		tx.SaveSetting(settingRestored, "")
-	}
-	switch behind := m.Witness != nil && tx.Serial() < m.Witness.Seen(); {
-	case behind:
-		m.distrust(tx, "the database is older than the hardware's last change")
-		tx.SkipSerial(m.Witness.Seen() + 1)
-	case restored && !m.Simulated:
-		m.distrust(tx, "the database was restored from a backup")
-	case restored:
-		m.resume(tx)
+		if m.Simulated {
+			m.resume(tx)
+		} else {
+			m.distrust(tx, "the database was restored from a backup")
+		}
 	}
 	if !m.DB.Shared() {
 		m.tending.Reclaim(tx)
@@ -80,27 +76,6 @@ func CheckKey(tx *store.Tx, key []byte) error {
 func MarkRestored(tx *store.Tx, detail string) {
 	tx.SaveSetting(settingRestored, "yes")
 	tx.Audit(itself, "database.restore", "database", detail)
-}
-
-// distrust stops all work and withdraws all enrolment, for a database that may not know who has
-// which node. Whatever it lists as free may be in use, or hold a customer's data.
-func (m *Manager) distrust(tx *store.Tx, why string) {
-	for _, node := range tx.Nodes() {
-		if node.Enrolled = false; node.TenancyUID == "" {
-			node.State, node.Reason, node.Job = wire.NodeNew, why+"; check that the node is not in use, and enrol it", ""
-		}
-		tx.SaveNode(&node)
-	}
-	for _, t := range tx.Tenancies("") {
-		if t.Job != "" {
-			t.Unbuilt = t.Unbuilt || t.Status == wire.Deleting
-			t.Reason = fmt.Sprintf("%s, when this tenancy was %s; check it, then retry or delete it", why, t.Status)
-			t.Status, t.Step, t.Job = wire.Failed, "", ""
-			tx.SaveTenancy(&t)
-		}
-	}
-	tx.Audit(itself, "database.distrust", "database", why)
-	m.Log.Warn(why + "; no node will be wiped or leased until it is enrolled again")
 }
 
 // resume makes new jobs for the work that was under way.

@@ -32,21 +32,12 @@ func (m *Manager) tend(ctx context.Context, job *jobs.Job) error {
 	for finished := false; !finished; {
 		var t *store.Tenancy
 		var members []store.Node
-		var serial int64
-		err := m.DB.Read(ctx, func(tx *store.Tx) error {
-			t, members, serial = tx.Tenancy(job.Body), tx.Members(job.Body), tx.Serial()
-			return nil
-		})
+		err := m.consult(ctx, func(tx *store.Tx) { t, members = tx.Tenancy(job.Body), tx.Members(job.Body) })
 		if err != nil {
 			return err
 		}
 		if t == nil || t.Job != job.ID {
 			return finish(ctx, job)
-		}
-		if m.Witness != nil {
-			if err := m.Witness.See(serial); err != nil {
-				return err
-			}
 		}
 		next := m.nextTask(t, members)
 		failure := m.watch(ctx, job, t, next)

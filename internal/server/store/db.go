@@ -23,7 +23,8 @@ const (
 
 const (
 	maxReaders = 4
-	// patience bounds a transaction, so that a database that has gone silent is an error.
+	// patience bounds the wait for each statement, so that a database that has gone silent
+	// is an error, and a backup may still take as long as it needs.
 	patience = 2 * time.Minute
 	// takeTurn also has PostgreSQL drop a replica that freezes while it holds the turn.
 	takeTurn = `SELECT set_config('idle_in_transaction_session_timeout', '10s', true), pg_advisory_xact_lock(x'62696c6c6574'::bigint)`
@@ -136,14 +137,16 @@ func (db *DB) commitWaiting() {
 
 // transact does not follow a caller's context, since a commit may be on behalf of many.
 func (db *DB) transact(options *sql.TxOptions, work func(*Tx) error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
+	silence := time.AfterFunc(patience, cancel)
+	defer silence.Stop()
 	begun, err := db.SQL.BeginTx(ctx, options)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = begun.Rollback() }()
-	tx := &Tx{db: db, sql: begun, ctx: ctx, statements: map[string]*sql.Stmt{}}
+	tx := &Tx{db: db, sql: begun, ctx: ctx, silence: silence, statements: map[string]*sql.Stmt{}}
 	if err := tx.run(work); err != nil {
 		return err
 	}

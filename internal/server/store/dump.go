@@ -22,6 +22,7 @@ type Row struct {
 func (tx *Tx) Dump(visit func(Row) error) {
 	for _, table := range tables() {
 		tx.each(func(rows *sql.Rows) error {
+			tx.silence.Reset(patience)
 			columns, err := rows.Columns()
 			if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"fmt"
 	"time"
 
@@ -33,12 +34,19 @@ func (tx *Tx) Audit(actor, action, subject, detail string) {
 		time.Now(), actor, action, subject, detail)
 }
 
-// Serial is the ID of the audit log's last entry, and so rises with every change.
-func (tx *Tx) Serial() int64 { return value[int64](tx, "SELECT COALESCE(MAX(id), 0) FROM audit") }
+// Mark is a point in a database's history: an entry of the audit log. Its time, in milliseconds,
+// tells it from the entry with that ID in a copy that has since gone its own way.
+type Mark struct{ ID, Time int64 }
 
-// SkipSerial renumbers the last entry, which leaves a gap in the log where entries were lost.
-func (tx *Tx) SkipSerial(to int64) {
-	tx.exec("UPDATE audit SET id = $1 WHERE id = (SELECT MAX(id) FROM audit) AND id < $1", to)
+// Mark returns the present point.
+func (tx *Tx) Mark() (mark Mark) {
+	tx.each(func(rows *sql.Rows) error { return rows.Scan(&mark.ID, &mark.Time) }, "SELECT id, created FROM audit ORDER BY id DESC LIMIT 1")
+	return mark
+}
+
+// Passed reports whether the mark is in this database's history, as the zero Mark is in all.
+func (tx *Tx) Passed(mark Mark) bool {
+	return value[int64](tx, "SELECT created FROM audit WHERE id = $1", mark.ID) == mark.Time || tx.err != nil
 }
 
 // AuditLog returns entries, about one subject unless that is empty.

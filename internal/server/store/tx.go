@@ -19,6 +19,7 @@ type Tx struct {
 	db         *DB
 	sql        *sql.Tx
 	ctx        context.Context
+	silence    *time.Timer
 	statements map[string]*sql.Stmt
 	err        error
 }
@@ -61,6 +62,7 @@ func (tx *Tx) prepare(query string, args []any) *sql.Stmt {
 	if tx.err != nil {
 		return nil
 	}
+	tx.silence.Reset(patience)
 	if tx.statements[query] == nil {
 		shared, known := tx.db.statements.Load(query)
 		if !known {

@@ -45,6 +45,7 @@ const (
 	TenancyHealth       Route = "GET /tenancy/{tenancy}/health"             // list of Check
 
 	// The routes for automation inside a tenancy, which its token identifies.
+	// The superadministrator may also switch any leased node, but not from inside a tenancy.
 	Members      Route = "GET /tenancy/members"      // list of Member
 	GetPower     Route = "GET /tenancy/power/{mac}"  // Power
 	SetPower     Route = "POST /tenancy/power/{mac}" // Power; Power
