@@ -30,7 +30,7 @@ func (k *kind) connect(access engine.Access, lookIn string) *client {
 	return &client{pool: &k.pool, access: access, lookIn: lookIn, regions: map[string]*region{}, hosts: map[record.Host]string{}}
 }
 
-// region holds the reads that the plans of one run share. Steps do not use them: they read afresh.
+// region holds the reads that the plans of one run share. Steps read afresh.
 type region struct {
 	*cloud.Session
 	parameters cloud.Batch[*record.Parameter]
@@ -41,8 +41,9 @@ type region struct {
 	endpoints     cloud.Shared[endpoints]
 	records       cloud.Shared[recordIndex]
 	survey        cloud.Shared[[]holding]
-	// endpointTurn lets one step at a time work on endpoints, which clusters share.
-	endpointTurn chan struct{}
+	// tables and laterRecords are what the steps on endpoints share.
+	tables       cloud.Turns[tableWork]
+	laterRecords cloud.Recent[recordIndex]
 }
 
 func (c *client) region(ctx context.Context, name string) (*region, error) {
@@ -55,7 +56,7 @@ func (c *client) region(ctx context.Context, name string) (*region, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &region{Session: session, endpointTurn: make(chan struct{}, 1)}
+	r := &region{Session: session}
 	r.parameters.Size, r.parameters.Fetch = record.BatchSize, func(ctx context.Context, names []string) (map[string]*record.Parameter, error) {
 		return record.Read(ctx, session, names)
 	}

@@ -16,6 +16,13 @@ import (
 	"github.com/billet/billet/internal/emr/mapping"
 )
 
+const (
+	// unseenFor is how long after its launch a cluster that EMR does not know is taken for new, and not for forgotten.
+	unseenFor = 15 * time.Minute
+	// rememberedFor is the least time for which EMR knows a cluster that has ended.
+	rememberedFor = 59 * 24 * time.Hour
+)
+
 // clusters is what EMR has under a cluster's name.
 type clusters struct {
 	// cluster is ours, or the one to adopt. It may have ended, and is nil if EMR knows none.
@@ -148,8 +155,14 @@ func (p *planner) readClusters(ctx context.Context) (err error) {
 		recorded = p.stored.Cluster
 	}
 	// A routine check cannot afford a listing for each cluster.
-	if p.clusters, err = p.aws.findClusters(ctx, p.identity, recorded, p.client.access.Routine && !p.deleting); err != nil || p.deleting {
+	if p.clusters, err = p.aws.findClusters(ctx, p.identity, recorded, p.client.access.Routine && !p.deleting); err != nil {
 		return err
+	}
+	if p.cluster == nil && p.namesakes == nil && recorded != "" && time.Since(time.Unix(p.stored.At, 0)).Abs() < unseenFor {
+		return fmt.Errorf("cluster %s has just been launched, but %w yet; try again", recorded, errUnseen)
+	}
+	if p.deleting {
+		return nil
 	}
 	if !p.running() && len(p.namesakes) == 1 && p.Adopt && p.rival(clusterTags(p.namesakes[0])) == "" {
 		p.cluster, p.namesakes = p.namesakes[0], nil

@@ -28,7 +28,7 @@ func (p *planner) planDelete() {
 	}
 	p.Action = engine.Delete
 	if p.rivalRecord == "" {
-		p.first = p.step("record the deletion", func(ctx context.Context) error { return p.store.Update(ctx, p.noteDeletion) })
+		p.first = p.step("record the deletion", p.recording(p.noteDeletion))
 	}
 	var running []*types.Cluster
 	for _, c := range append(p.twins, p.cluster) {

@@ -45,11 +45,10 @@ func endpointTable(s *spec) string {
 
 func (r *region) s3Service() string { return "com.amazonaws." + r.Region + ".s3" }
 
-func (r *region) listEndpoints(ctx context.Context) (endpoints, error) {
+func (r *region) listEndpoints(ctx context.Context, filters ...types.Filter) (endpoints, error) {
+	filters = append(filters, filter("vpc-endpoint-type", string(types.VpcEndpointTypeGateway)))
 	all, err := cloud.Pages(func(token *string) ([]types.VpcEndpoint, *string, error) {
-		page, err := r.EC2.DescribeVpcEndpoints(ctx, &ec2.DescribeVpcEndpointsInput{
-			Filters: []types.Filter{filter("vpc-endpoint-type", string(types.VpcEndpointTypeGateway))}, MaxResults: aws.Int32(1000), NextToken: token,
-		})
+		page, err := r.EC2.DescribeVpcEndpoints(ctx, &ec2.DescribeVpcEndpointsInput{Filters: filters, MaxResults: aws.Int32(1000), NextToken: token})
 		if err != nil {
 			return nil, nil, err
 		}
@@ -135,7 +134,7 @@ func (p *planner) planEndpoint(launching bool) []*engine.Step {
 			p.change("route_table_id", orNil(strings.Join(moved.tables, ",")), table)
 			p.retag(moved.String(), moved.tags, p.tags(p.spec), p.ec2Tagger(moved.id))
 		}
-		ensured = p.eager("give "+table+" an S3 endpoint", p.inTurn(func(ctx context.Context) error { return p.ensureEndpoint(ctx, table, moved) }))
+		ensured = p.eager("give "+table+" an S3 endpoint", p.securing(table, func(ctx context.Context) error { return p.provideEndpoint(ctx, table, moved) }))
 	} else if table != "" {
 		ensured = p.planPresentEndpoint(present, table, launching)
 	}
@@ -152,46 +151,66 @@ func (p *planner) planPresentEndpoint(present []*endpoint, table string, launchi
 	case launching:
 		p.Note("uses the %s, which is already on %s", e, table)
 	}
-	if launching && !p.owns(e.tags) || slices.ContainsFunc(present[1:], func(e *endpoint) bool { return p.owns(e.tags) }) {
-		// Its last user may be leaving just now.
-		return p.eager("check the S3 endpoint on "+table, p.inTurn(func(ctx context.Context) error { return p.ensureEndpoint(ctx, table, nil) }))
+	if slices.ContainsFunc(present[1:], func(e *endpoint) bool { return p.owns(e.tags) }) {
+		p.step("delete the second S3 endpoint on "+table, func(ctx context.Context) error { return p.dropDuplicates(ctx, present) })
 	}
-	return nil
+	if p.owns(e.tags) || !launching && p.stored != nil && p.stored.RouteTable == table {
+		return nil
+	}
+	// Its last user may be leaving just now.
+	return p.eager("check the S3 endpoint on "+table, p.securing(table, func(ctx context.Context) error {
+		still, err := p.aws.listEndpoints(ctx, filter("vpc-endpoint-id", e.id))
+		if err != nil || still.onTable[table] != nil {
+			return err
+		}
+		return p.provideEndpoint(ctx, table, nil)
+	}))
 }
 
-func (p *planner) inTurn(do func(context.Context) error) func(context.Context) error {
+// tableWork is what the steps of one run have done on one route table.
+type tableWork struct {
+	// secured is set once it has an endpoint for a cluster whose record says so.
+	secured bool
+	deleted []string
+}
+
+// securing runs ensure, unless another cluster of this run has made sure of the table's endpoint.
+func (p *planner) securing(table string, ensure func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
-		p.aws.endpointTurn <- struct{}{}
-		defer func() { <-p.aws.endpointTurn }()
-		return do(ctx)
+		return p.aws.tables.Take(table, func(work *tableWork) (err error) {
+			if !work.secured {
+				err = ensure(ctx)
+				work.secured = err == nil
+			}
+			return err
+		})
 	}
 }
 
-// ensureEndpoint moves an endpoint of ours to the table or makes one, unless one is there by now.
-func (p *planner) ensureEndpoint(ctx context.Context, table string, moved *endpoint) error {
-	all, err := p.aws.listEndpoints(ctx)
-	switch {
-	case err != nil:
-		return err
-	case all.onTable[table] != nil:
-		return p.dropDuplicates(ctx, all.onTable[table])
-	case moved != nil:
+// provideEndpoint moves an endpoint of ours to the table or makes one, unless one is there by now.
+func (p *planner) provideEndpoint(ctx context.Context, table string, moved *endpoint) (err error) {
+	if moved != nil {
 		_, err = p.aws.EC2.ModifyVpcEndpoint(ctx, &ec2.ModifyVpcEndpointInput{VpcEndpointId: &moved.id, AddRouteTableIds: []string{table}, RemoveRouteTableIds: moved.tables})
-	default:
+	} else {
 		_, err = p.aws.EC2.CreateVpcEndpoint(ctx, &ec2.CreateVpcEndpointInput{
 			VpcId: &p.spec.VPCID, ServiceName: aws.String(p.aws.s3Service()), VpcEndpointType: types.VpcEndpointTypeGateway, RouteTableIds: []string{table},
 			TagSpecifications: []types.TagSpecification{{ResourceType: types.ResourceTypeVpcEndpoint, Tags: ec2Tags(p.tags(p.spec))}},
 		})
 	}
-	if cloud.Is(err, "RouteAlreadyExists") {
+	taken, among := cloud.Is(err, "RouteAlreadyExists"), filter("tag:"+idTag, p.key())
+	if taken {
+		among = filter("vpc-id", p.spec.VPCID)
+	} else if err != nil {
+		return err
+	}
+	found, err := p.aws.listEndpoints(ctx, among)
+	switch {
+	case err != nil:
+		return err
+	case taken && found.onTable[table] == nil:
 		return fmt.Errorf("%s has an S3 endpoint, but %w", table, errUnseen)
 	}
-	if err == nil {
-		if all, err = p.aws.listEndpoints(ctx); err == nil {
-			err = p.dropDuplicates(ctx, all.onTable[table])
-		}
-	}
-	return err
+	return p.dropDuplicates(ctx, found.onTable[table])
 }
 
 // dropDuplicates keeps the first of a table's endpoints. AWS refuses a second, but emulators let racing applies make one each.
@@ -206,10 +225,10 @@ func (p *planner) dropDuplicates(ctx context.Context, onTable []*endpoint) error
 	return nil
 }
 
-func (p *planner) planEndpointRemoval(former []*endpoint, after ...*engine.Step) *engine.Step {
+func (p *planner) planEndpointRemoval(former []*endpoint, after ...*engine.Step) {
 	for _, e := range former {
 		if user := p.neededBy(e, p.others); user != "" {
-			p.Note("the %s is kept while %s needs it", e, user)
+			p.Note("the %s is kept while %s needs it, and is deleted with the last cluster that does", e, user)
 		} else {
 			p.deletes(e.String())
 		}
@@ -217,16 +236,12 @@ func (p *planner) planEndpointRemoval(former []*endpoint, after ...*engine.Step)
 	unneeded := slices.ContainsFunc(former, func(e *endpoint) bool { return p.neededBy(e, p.others) == "" })
 	leaving := p.deleting || p.stored != nil && (p.stored.RouteTable != p.wantedTable() || p.stored.FormerTables != nil)
 	if !unneeded && (!leaving || former == nil) {
-		return nil
+		return
 	}
 	// Our record already says that we have left. So of two that leave at once, at least one sees nobody else.
-	return p.step("delete the S3 endpoint unless another cluster needs it", func(ctx context.Context) error {
+	p.step("delete the S3 endpoint unless another cluster needs it", func(ctx context.Context) error {
 		for _, e := range former {
-			needed, err := p.stillNeeded(ctx, e)
-			if err == nil && !needed {
-				err = p.deleteEndpoint(ctx, e)
-			}
-			if err != nil {
+			if err := p.aws.tables.Take(strings.Join(e.tables, ","), func(work *tableWork) error { return p.leaveEndpoint(ctx, e, work) }); err != nil {
 				return err
 			}
 		}
@@ -234,9 +249,23 @@ func (p *planner) planEndpointRemoval(former []*endpoint, after ...*engine.Step)
 	}, after...)
 }
 
-// stillNeeded reads the records afresh.
+func (p *planner) leaveEndpoint(ctx context.Context, e *endpoint, work *tableWork) error {
+	if work.secured || slices.Contains(work.deleted, e.id) {
+		return nil
+	}
+	if needed, err := p.stillNeeded(ctx, e); needed || err != nil {
+		return err
+	}
+	err := p.deleteEndpoint(ctx, e)
+	if err == nil {
+		work.deleted = append(work.deleted, e.id)
+	}
+	return err
+}
+
+// stillNeeded reads the records as they have been since ours was written.
 func (p *planner) stillNeeded(ctx context.Context, e *endpoint) (bool, error) {
-	records, err := p.aws.indexRecords(ctx)
+	records, err := p.aws.laterRecords.Get(p.recorded, func() (recordIndex, error) { return p.aws.indexRecords(ctx) })
 	if err != nil || p.neededBy(e, records) != "" {
 		return true, err
 	}

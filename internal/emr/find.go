@@ -192,10 +192,10 @@ func (c *client) Leftovers(ctx context.Context, all []resource) (lines []string,
 	mentioned, namespaces := map[[2]string]bool{}, map[string]map[string]bool{}
 	for _, r := range all {
 		id := identify(r)
-		if !r.Spec.Enabled {
+		if mentioned[[2]string{id.owner, id.key()}] = true; !r.Spec.Enabled {
 			continue
 		}
-		if mentioned[[2]string{id.owner, id.key()}] = true; namespaces[id.region] == nil {
+		if namespaces[id.region] == nil {
 			namespaces[id.region] = map[string]bool{}
 		}
 		namespaces[id.region][meta(id.owner).Namespace] = true

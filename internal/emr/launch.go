@@ -28,7 +28,11 @@ type decision struct {
 func completes(s *spec) bool { return !s.KeepAlive || s.IdleTimeout != 0 }
 
 func (p *planner) newLaunch(id string) record.Launch {
-	return record.Launch{Cluster: id, Completes: completes(p.spec), Steps: mapping.StepsDigest(p.spec.Steps)}
+	at := time.Now()
+	if p.cluster != nil && *p.cluster.Id == id {
+		at = created(p.cluster.Status)
+	}
+	return record.Launch{Cluster: id, At: at.Unix(), Completes: completes(p.spec), Steps: mapping.StepsDigest(p.spec.Steps)}
 }
 
 // launched is the record's account of the cluster that was seen, rebuilt if the record has none.
@@ -77,12 +81,21 @@ func (p *planner) decide() (next decision) {
 		next.launch = true
 		p.Note("cluster %s has ended: %s", p.clusterID, strings.TrimSuffix(p.State.Status+": "+p.State.Reason, ": "))
 		if len(p.spec.Steps) > 0 && p.launched().Steps != "" && !neverReady(p.cluster) {
-			p.Changes = append(p.Changes, engine.Change{Path: "steps", Effect: engine.Replaces, Note: "the last cluster may have run its steps, and a new one would run them again"})
+			p.guardSteps()
 		}
 	default:
 		next.launch = true
+		// With the record lost, only the age of the parts tells that EMR may have forgotten a cluster.
+		if oldest := p.oldestRole(); len(p.spec.Steps) > 0 && p.stored == nil && !oldest.IsZero() && time.Since(oldest) > rememberedFor {
+			p.guardSteps()
+		}
 	}
 	return next
+}
+
+// guardSteps makes a launch that could repeat the steps take the consent of a replacement.
+func (p *planner) guardSteps() {
+	p.Changes = append(p.Changes, engine.Change{Path: "steps", Effect: engine.Replaces, Note: "the last cluster may have run its steps, and a new one would run them again"})
 }
 
 func (p *planner) checkNamesakes() {
@@ -197,7 +210,7 @@ func (p *planner) launcher() func(context.Context) error {
 			})
 		},
 	})
-	return p.afterLostRecord(previous, patiently(propagation, once, func(err error) bool {
+	return p.afterLostRecord(previous, catchingUp(once, func(err error) bool {
 		return cloud.Says(err, "ValidationException", "Invalid InstanceProfile") || cloud.Says(err, "AccessDeniedException", "Failed to authorize instance profile")
 	}))
 }
@@ -269,7 +282,7 @@ func (p *planner) request() *emr.RunJobFlowInput {
 }
 
 func (p *planner) awaitStart(after ...*engine.Step) *engine.Step {
-	return p.await("wait for cluster "+p.name, patiently(propagation, func(ctx context.Context) error {
+	return p.await("wait for cluster "+p.name, catchingUp(func(ctx context.Context) error {
 		c, err := p.aws.describe(ctx, p.clusterID)
 		if err != nil {
 			return err

@@ -36,6 +36,8 @@ type planner struct {
 	groups []*group
 	// first is the step that notes our intent in the record. Every write comes after it.
 	first *engine.Step
+	// recorded is when that step ended.
+	recorded time.Time
 	// clusterID is the cluster that the steps work on.
 	clusterID string
 	// latest is that cluster as a waiting step last saw it, and recent whether nothing was done since.
@@ -112,23 +114,32 @@ func (p *planner) step(name string, do func(context.Context) error, after ...*en
 
 // eager adds a write on something so new that AWS may not know it everywhere yet.
 func (p *planner) eager(name string, do func(context.Context) error, after ...*engine.Step) *engine.Step {
-	step := p.step(name, nil, after...)
-	step.Do = p.guard(patiently(propagation, do, func(err error) bool {
+	return p.step(name, catchingUp(do, func(err error) bool {
 		return cloud.Is(err, "NoSuchEntity", "InvalidGroup.NotFound", "InvalidVpcEndpointId.NotFound") ||
 			cloud.Says(err, "InvalidParameterValue", "Invalid IAM Instance Profile name") || errors.Is(err, errUnseen)
-	}), cloud.Throttled)
-	return step
+	}), after...)
 }
 
 // errUnseen is wrapped when a read does not yet show what a write has just made or found.
 var errUnseen = errors.New("AWS does not list it")
 
-// patiently turns the errors that pass by themselves into NotYet, for so long after the first of them.
-func patiently(limit time.Duration, do func(context.Context) error, passes func(error) bool) func(context.Context) error {
+// catchingUp waits out the errors that only mean that a change has not spread through AWS.
+// They are routine, so they are shown only if they last.
+func catchingUp(do func(context.Context) error, passes func(error) bool) func(context.Context) error {
+	return patiently(propagation, do, func(err error) string {
+		if passes(err) {
+			return "waiting for AWS to catch up"
+		}
+		return ""
+	})
+}
+
+// patiently turns each error that waitingOn has words for into NotYet, for so long after the first of them.
+func patiently(limit time.Duration, do func(context.Context) error, waitingOn func(error) string) func(context.Context) error {
 	var since time.Time
 	return func(ctx context.Context) error {
 		err := do(ctx)
-		if err == nil || !passes(err) {
+		if err == nil || waitingOn(err) == "" {
 			return err
 		}
 		if since.IsZero() {
@@ -137,7 +148,17 @@ func patiently(limit time.Duration, do func(context.Context) error, passes func(
 		if time.Since(since) > limit {
 			return err
 		}
-		return engine.NotYet("%v", cloud.Explain(err))
+		return engine.NotYet("%s", waitingOn(err))
+	}
+}
+
+// quoting waits on the errors that wrap cause, in their own words.
+func quoting(cause error) func(error) string {
+	return func(err error) string {
+		if errors.Is(err, cause) {
+			return err.Error()
+		}
+		return ""
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"time"
 
 	v1 "github.com/billet/billet/api/v1"
 	"github.com/billet/billet/internal/document"
@@ -41,7 +42,7 @@ func (p *planner) planRecord() {
 			r.Completes = completes(p.spec)
 		}
 	}
-	p.first.Do = p.guard(func(ctx context.Context) error { return p.store.Update(ctx, intend) }, cloud.Throttled)
+	p.first.Do = p.guard(p.recording(intend), cloud.Throttled)
 	writes := slices.ContainsFunc(p.Steps, func(s *engine.Step) bool { return s != p.first && !s.Wait })
 	if writes || !p.recordIs(intend, conclude) {
 		p.step("update the record", func(ctx context.Context) error {
@@ -52,6 +53,15 @@ func (p *planner) planRecord() {
 		p.first = nil
 	}
 	p.planStaleClaim()
+}
+
+// recording is the work of the first step.
+func (p *planner) recording(edit func(*record.Record)) func(context.Context) error {
+	return func(ctx context.Context) error {
+		err := p.store.Update(ctx, edit)
+		p.recorded = time.Now()
+		return err
+	}
 }
 
 // recordIs reports whether the edits would leave the record as it is.

@@ -43,7 +43,7 @@ func (p *planner) planRoleRemoval(r *role, after ...*engine.Step) {
 	}
 	// One that the record lists may be too new to have been seen.
 	if r.doomed = ours || profileIsOurs || r.live == nil && p.stored.Has(r.flag); r.doomed {
-		p.step("delete "+r.String(), patiently(propagation, func(ctx context.Context) error { return p.deleteRole(ctx, r) }, func(err error) bool {
+		p.step("delete "+r.String(), catchingUp(func(ctx context.Context) error { return p.deleteRole(ctx, r) }, func(err error) bool {
 			return cloud.Is(err, "DeleteConflict")
 		}), after...)
 	}
@@ -109,7 +109,7 @@ func (p *planner) planGroupRemoval(doomed []types.SecurityGroup, after ...*engin
 			return err
 		}
 		return p.deleteGroups(ctx, own, left)
-	}, func(err error) bool { return errors.Is(err, errInUse) || ruleRace(err) }), after...)
+	}, quoting(errInUse)), after...)
 }
 
 var errInUse = errors.New("is still in use")
@@ -119,7 +119,8 @@ func (p *planner) deleteGroups(ctx context.Context, own []types.SecurityGroup, l
 	// EMR's rules make the groups refer to each other, which would keep all of them.
 	for _, g := range own {
 		rules := slices.DeleteFunc(slices.Collect(maps.Keys(rulesOf(&g))), func(r rule) bool { return left[r.peer] == "" })
-		if err := cloud.Ignore(p.revoke(ctx, g.GroupId, rules), "InvalidGroup.NotFound"); err != nil {
+		// If the rules have changed meanwhile, the group stays in use and the next attempt reads them again.
+		if err := cloud.Ignore(p.revoke(ctx, g.GroupId, rules), "InvalidGroup.NotFound"); err != nil && !ruleRace(err) {
 			return err
 		}
 	}

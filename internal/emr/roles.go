@@ -258,7 +258,11 @@ func (p *planner) planPolicy(r *role, policy, path string, wanted bool, made *en
 			p.change(path, nil, arn)
 		}
 		p.eager("attach "+lastSegment(policy)+" to "+r.String(), func(ctx context.Context) error {
-			return errOf(p.aws.IAM.AttachRolePolicy(ctx, &iam.AttachRolePolicyInput{RoleName: &r.name, PolicyArn: &arn}))
+			_, err := p.aws.IAM.AttachRolePolicy(ctx, &iam.AttachRolePolicyInput{RoleName: &r.name, PolicyArn: &arn})
+			if cloud.Is(err, "PolicyNotAttachable", "InvalidInput") {
+				return fmt.Errorf("%w (if AWS has retired this policy, make the role yourself, set %s: false and give %s)", err, r.flag, r.existingPath)
+			}
+			return err
 		}, made)
 	case !wanted && attached && p.stored.Has(path):
 		p.change(path, arn, nil)

@@ -2,6 +2,7 @@ package emr
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,6 +17,11 @@ import (
 	"github.com/billet/billet/internal/emr/record"
 	"github.com/billet/billet/internal/engine"
 )
+
+// reconfigurationStart is how long a group may rest without its new configurations before EMR is taken to have reverted them.
+const reconfigurationStart = 30 * time.Minute
+
+var errUnapplied = errors.New("has not taken the new configurations")
 
 // modify adds a write to the cluster, which is pointless if the cluster has ended while it started.
 func (p *planner) modify(name string, do func(context.Context) error, after ...*engine.Step) *engine.Step {
@@ -119,7 +125,8 @@ func (p *planner) planNodes(d mapping.Difference, ready []*engine.Step) {
 		}, slices.Concat(ready, p.Steps[before:])...)
 	}
 	if len(changes) > 0 || d.AddTask {
-		p.await("wait for the instance groups", func(ctx context.Context) error { return p.nodesSettled(ctx, changes, d.AddTask) }, slices.Clone(p.Steps[before:])...)
+		settled := func(ctx context.Context) error { return p.nodesSettled(ctx, changes, d.AddTask) }
+		p.await("wait for the instance groups", patiently(reconfigurationStart, settled, quoting(errUnapplied)), slices.Clone(p.Steps[before:])...)
 	}
 }
 
@@ -168,7 +175,6 @@ func (p *planner) nodesSettled(ctx context.Context, changed map[string]*types.In
 		if group.Status.StateChangeReason != nil {
 			why = aws.ToString(group.Status.StateChangeReason.Message)
 		}
-		applied := group.LastSuccessfullyAppliedConfigurationsVersion
 		switch {
 		case state == types.InstanceGroupStateSuspended || state == types.InstanceGroupStateArrested:
 			return fmt.Errorf("%s is %s: %s", name, state, why)
@@ -176,8 +182,8 @@ func (p *planner) nodesSettled(ctx context.Context, changed map[string]*types.In
 			types.InstanceGroupStateProvisioning, types.InstanceGroupStateBootstrapping, types.InstanceGroupStateResizing, types.InstanceGroupStateReconfiguring,
 		}, state):
 			return engine.NotYet("%s is %s, with %d of %d nodes", name, state, aws.ToInt32(group.RunningInstanceCount), aws.ToInt32(group.RequestedInstanceCount))
-		case change != nil && change.Configurations != nil && applied != nil && *applied < aws.ToInt64(group.ConfigurationsVersion) && state == types.InstanceGroupStateRunning:
-			return engine.NotYet("%s has not taken the new configurations", name)
+		case change != nil && change.Configurations != nil && mapping.Unapplied(&group):
+			return fmt.Errorf("%s %w: %s", name, errUnapplied, why)
 		}
 	}
 	return err

@@ -3,6 +3,7 @@ package cloud
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 )
@@ -105,4 +106,52 @@ func (b *Batch[V]) Get(ctx context.Context, keys ...string) (map[string]V, error
 		found[key] = values[key]
 	}
 	return found, nil
+}
+
+// Turns keeps a value for each key, and lets one caller at a time work with it. The zero value is ready.
+type Turns[T any] struct {
+	mutex sync.Mutex
+	byKey map[string]chan *T
+}
+
+// Take waits for the key's turn, and runs work.
+func (t *Turns[T]) Take(key string, work func(*T) error) error {
+	t.mutex.Lock()
+	if t.byKey == nil {
+		t.byKey = map[string]chan *T{}
+	}
+	turn := t.byKey[key]
+	if turn == nil {
+		turn = make(chan *T, 1)
+		turn <- new(T)
+		t.byKey[key] = turn
+	}
+	t.mutex.Unlock()
+	value := <-turn
+	defer func() { turn <- value }()
+	return work(value)
+}
+
+// Recent is a read that serves others for a few seconds after it was made. The zero value is ready.
+type Recent[T any] struct{ reads Turns[timedRead[T]] }
+
+type timedRead[T any] struct {
+	began, ended time.Time
+	value        T
+}
+
+// Get returns the outcome of a recent fetch that began after the given time, or else of a new one.
+func (r *Recent[T]) Get(after time.Time, fetch func() (T, error)) (value T, err error) {
+	const fresh = 5 * time.Second
+	err = r.reads.Take("", func(last *timedRead[T]) (err error) {
+		if value = last.value; last.began.After(after) && time.Since(last.ended) < fresh {
+			return nil
+		}
+		began := time.Now()
+		if value, err = fetch(); err == nil {
+			*last = timedRead[T]{began, time.Now(), value}
+		}
+		return err
+	})
+	return value, err
 }

@@ -65,8 +65,10 @@ func (l Live) Compare(want *v1.EMRClusterSpec, taskName string, weSet func(path 
 	}
 	for _, change := range changes(have, *want) {
 		switch {
-		case !inPlace(change.Path), change.Path == Core(want).Path(Count) && l.Group(types.InstanceGroupTypeCore) == nil:
+		case !inPlace(change.Path):
 			change.Effect = engine.Replaces
+		case change.Path == Core(want).Path(Count) && (want.CoreCount == 0 || l.Group(types.InstanceGroupTypeCore) == nil):
+			change.Effect, change.Note = engine.Replaces, "a running cluster can neither gain nor lose its core group"
 		case d.AddTask && shownTask != nil && strings.HasPrefix(change.Path, "task_"):
 			change.Note = "adds a task group, and shrinks the old one to nothing"
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/emr/types"
 
 	v1 "github.com/billet/billet/api/v1"
@@ -16,10 +17,19 @@ import (
 // configurations is what is in force on a group: its own list over the one given at launch.
 func (l Live) configurations(group *types.InstanceGroup) []v1.EMRConfiguration {
 	list := merge(nil, convert[[]v1.EMRConfiguration](l.Cluster.Configurations))
-	if group != nil {
-		list = merge(list, convert[[]v1.EMRConfiguration](group.Configurations))
+	switch {
+	case group == nil:
+		return list
+	case Unapplied(group):
+		return merge(list, convert[[]v1.EMRConfiguration](group.LastSuccessfullyAppliedConfigurations))
 	}
-	return list
+	return merge(list, convert[[]v1.EMRConfiguration](group.Configurations))
+}
+
+// Unapplied reports whether a group is at rest without the configurations that were last asked for.
+func Unapplied(group *types.InstanceGroup) bool {
+	applied := group.LastSuccessfullyAppliedConfigurationsVersion
+	return group.Status != nil && group.Status.State == types.InstanceGroupStateRunning && applied != nil && *applied < aws.ToInt64(group.ConfigurationsVersion)
 }
 
 // merge writes over into base, which it may change.

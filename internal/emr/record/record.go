@@ -54,6 +54,8 @@ type Record struct {
 // Launch is the latest cluster.
 type Launch struct {
 	Cluster string `json:"cluster,omitempty"`
+	// At is when it was launched, in Unix seconds.
+	At int64 `json:"at,omitempty"`
 	// Completes is set if the cluster is meant to end by itself, so that its end is not drift.
 	Completes bool `json:"completes,omitempty"`
 	// Retired is set if we terminated it, to replace or destroy it.
