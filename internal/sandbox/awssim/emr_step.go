@@ -17,7 +17,7 @@ type stepConfig struct {
 type step struct {
 	ID, Name, ActionOnFailure string
 	Config                    object
-	Start, End                time.Time
+	Created, Start, End       time.Time
 	Fails                     bool
 }
 
@@ -34,7 +34,7 @@ func addJobFlowSteps(c *call, k *cluster, in *emrInput) (object, *Error) {
 	for _, given := range in.Steps {
 		jar := given.HadoopJarStep
 		s := &step{
-			ID: c.upperID("s-"), Name: given.Name, ActionOnFailure: given.ActionOnFailure, Start: start, End: start.Add(c.Delays.Step),
+			ID: c.upperID("s-"), Name: given.Name, ActionOnFailure: given.ActionOnFailure, Created: c.now, Start: start, End: start.Add(c.Delays.Step),
 			Config: object{"Jar": jar.Jar, "MainClass": optional(jar.MainClass), "Args": c.keptArgs(jar.Args), "Properties": c.keptProperties(toMap(jar.Properties))},
 			Fails:  len(jar.Args) > 0 && jar.Args[0] == "false",
 		}
@@ -67,7 +67,8 @@ func listSteps(c *call, k *cluster, in *emrInput) (object, *Error) {
 			return object{"Steps": listed, "Marker": listed[emrPage-1]["Id"]}, nil
 		default:
 			listed = append(listed, object{
-				"Id": s.ID, "Name": s.Name, "ActionOnFailure": s.ActionOnFailure, "Config": s.Config, "Status": object{"State": s.state(k, c.now)},
+				"Id": s.ID, "Name": s.Name, "ActionOnFailure": s.ActionOnFailure, "Config": s.Config,
+				"Status": object{"State": s.state(k, c.now), "Timeline": object{"CreationDateTime": epoch(s.Created)}},
 			})
 		}
 	}
