@@ -20,8 +20,12 @@ import (
 
 // This file deletes roles and security groups, for destroy and for a spec that no longer makes them.
 
-// interfaceLinger is how long network interfaces may outlast their cluster.
-const interfaceLinger = 15 * time.Minute
+const (
+	// interfaceLinger is how long network interfaces may outlast their cluster.
+	interfaceLinger = 15 * time.Minute
+	// listingLag is how long a new security group may be missing from listings.
+	listingLag = 5 * time.Second
+)
 
 func (p *planner) planRoleRemoval(r *role, after ...*engine.Step) {
 	ours := r.live != nil && p.owns(r.tags)
@@ -97,7 +101,14 @@ func (p *planner) planGroupRemoval(doomed []types.SecurityGroup, after ...*engin
 		left[*g.GroupId] = aws.ToString(g.GroupName)
 		p.deletes(groupLabel(aws.ToString(g.GroupName)))
 	}
+	var listed time.Time
+	if p.deleting && p.stored != nil && gone(p.cluster) && len(doomed) < len(p.groupNames()) {
+		listed = time.Now().Add(listingLag)
+	}
 	p.step("delete the security groups", patiently(interfaceLinger, func(ctx context.Context) error {
+		if time.Now().Before(listed) {
+			return engine.NotYet("an interrupted apply may have made one that is not listed yet")
+		}
 		byName, err := p.aws.groupsByName(ctx, p.groupNames())
 		own := p.ownAmong(byName)
 		for _, g := range own {
