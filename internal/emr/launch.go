@@ -163,13 +163,13 @@ func (p *planner) planCluster(next decision, ready []*engine.Step) (up, retired 
 	switch {
 	case next.launch:
 		p.noteLaunch()
-		up = p.awaitStart(p.step("launch cluster "+p.name, p.launcher(), append(ready, retired)...))
+		up = p.awaitStart(launchPurpose(p.clusterID), p.step("launch cluster "+p.name, p.launcher(), append(ready, retired)...))
 		if protection := p.spec.TerminationProtection; p.spec.MasterCount > 1 && protection.Given && !protection.Value {
 			p.modify("turn termination protection off", p.setProtection, up)
 		}
 	case p.running():
 		if starting(p.cluster) {
-			up = p.awaitStart()
+			up = p.awaitStart("")
 		}
 		p.planUpdates(next.difference, append(ready, up))
 	}
@@ -281,7 +281,8 @@ func (p *planner) request() *emr.RunJobFlowInput {
 	return request
 }
 
-func (p *planner) awaitStart(after ...*engine.Step) *engine.Step {
+// awaitStart also gives up the claim of that purpose, if any, when the wait is over.
+func (p *planner) awaitStart(claim string, after ...*engine.Step) *engine.Step {
 	return p.await("wait for cluster "+p.name, catchingUp(func(ctx context.Context) error {
 		c, err := p.aws.describe(ctx, p.clusterID)
 		if err != nil {
@@ -292,12 +293,15 @@ func (p *planner) awaitStart(after ...*engine.Step) *engine.Step {
 		}
 		p.latest.Store(c)
 		p.recent.Store(true)
-		switch outcome := fateOf(c, p.newLaunch(*c.Id)); {
-		case starting(c):
+		if starting(c) {
 			return engine.NotYet("%s is %s", *c.Id, c.Status.State)
-		case outcome != alive && outcome != completed:
+		}
+		if claim != "" {
+			err = p.store.Drop(ctx, claim)
+		}
+		if outcome := fateOf(c, p.newLaunch(*c.Id)); outcome != alive && outcome != completed {
 			return fmt.Errorf("%s is %s: %s", *c.Id, c.Status.State, reason(c))
 		}
-		return nil
+		return err
 	}, func(err error) bool { return errors.Is(err, errUnseen) }), after...)
 }

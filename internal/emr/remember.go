@@ -78,13 +78,16 @@ func (p *planner) recordIs(edits ...func(*record.Record)) bool {
 
 // planStaleClaim clears a claim whose call is known to have been made, or whose holder is gone.
 func (p *planner) planStaleClaim() {
-	if p.claim == nil || !p.running() || !p.claim.Expired() && (p.claim.For(launchPurpose(*p.cluster.Id)) || p.claim.For(p.addPurpose())) {
+	if p.claim == nil || !p.running() || !p.claim.Expired() && (p.claim.For(launchPurpose(*p.cluster.Id)) || p.claim.For(p.addPurpose(1))) {
 		return
 	}
-	p.step("clear a claim that was left behind", func(ctx context.Context) error {
+	p.await("clear a claim that was left behind", func(ctx context.Context) error {
 		claim, err := p.store.Claim(ctx)
 		if claim == nil || claim.Version != p.claim.Version || !claim.Written.Equal(p.claim.Written) {
 			return err
+		}
+		if claim.For(p.addPurpose(0)) && !claim.Expired() {
+			return engine.NotYet("a parallel apply may not see the new group yet")
 		}
 		return p.store.Release(ctx)
 	}, slices.Clone(p.Steps)...)

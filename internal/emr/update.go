@@ -128,6 +128,9 @@ func (p *planner) planNodes(d mapping.Difference, ready []*engine.Step) {
 		settled := func(ctx context.Context) error { return p.nodesSettled(ctx, changes, d.AddTask) }
 		p.await("wait for the instance groups", patiently(reconfigurationStart, settled, quoting(errUnapplied)), slices.Clone(p.Steps[before:])...)
 	}
+	if d.AddTask {
+		p.await("give up the claim", func(ctx context.Context) error { return p.store.Drop(ctx, p.addPurpose(1)) }, p.Steps[len(p.Steps)-1])
+	}
 }
 
 func (p *planner) planScalingPolicy(role string, group *types.InstanceGroup, policy *types.AutoScalingPolicy, ready []*engine.Step) {
@@ -139,8 +142,9 @@ func (p *planner) planScalingPolicy(role string, group *types.InstanceGroup, pol
 	}, ready...)
 }
 
-func (p *planner) addPurpose() string {
-	return fmt.Sprintf("group %d of %s", len(p.details.Groups)+1, *p.cluster.Id)
+// addPurpose is that of the claim for the next group or, with 0, for the latest.
+func (p *planner) addPurpose(next int) string {
+	return fmt.Sprintf("group %d of %s", len(p.details.Groups)+next, *p.cluster.Id)
 }
 
 // isNew reports whether a group has been added since the plan.
@@ -153,7 +157,7 @@ func (p *planner) taskGroupAdder() func(context.Context) error {
 	config := mapping.Task(p.spec).Config(p.names)
 	config.Configurations = p.details.Overrides(p.spec)
 	return p.store.Once(record.Call{
-		Operation: "AddInstanceGroups", Purpose: p.addPurpose(),
+		Operation: "AddInstanceGroups", Purpose: p.addPurpose(1),
 		Send: func(ctx context.Context) error {
 			return errOf(p.aws.EMR.AddInstanceGroups(ctx, &emr.AddInstanceGroupsInput{JobFlowId: p.cluster.Id, InstanceGroups: []types.InstanceGroupConfig{config}}, cloud.SendOnce))
 		},

@@ -91,23 +91,24 @@ type Call struct {
 
 // Once returns the attempt function of a step that makes call exactly once among all applies.
 //
-// The claim is also the note of intent: it stays from before the call until Done sees the effect.
-// So whoever finds it expired knows to look, and that anything sent has had time to show.
+// The claim is also the note of intent: whoever finds it expired knows to look, and that anything sent has
+// had time to show. It stays until Drop, which the caller leaves until the effect is old enough to be in
+// every read. Otherwise a rival could take the claim, read stale news, and make the call again.
 func (s Store) Once(call Call) func(context.Context) error {
 	// sent is set once AWS has accepted our own call, which is then never repeated.
 	sent := false
 	unanswered := 0
 	return func(ctx context.Context) error {
+		if sent {
+			return call.confirm(ctx)
+		}
 		claim, err := s.Claim(ctx)
 		if err != nil {
 			return err
 		}
-		if claim != nil || sent {
-			if done, err := s.settle(ctx, call, claim); done || err != nil {
+		if claim != nil {
+			if done, err := call.Done(ctx, claim.Written); done || err != nil {
 				return err
-			}
-			if sent {
-				return engine.NotYet("EMR does not list it yet")
 			}
 			if !claim.Expired() {
 				return engine.NotYet("an earlier or parallel attempt may still take effect")
@@ -121,30 +122,25 @@ func (s Store) Once(call Call) func(context.Context) error {
 			}
 			return err
 		}
-		if done, err := s.settle(ctx, call, &Parameter{Value: claimText(call.Purpose)}); done || err != nil {
-			return err
-		}
-		return engine.NotYet("EMR does not list it yet")
+		return call.confirm(ctx)
 	}
 }
 
-// settle looks for the call's effect, and on finding it drops a claim that has served.
-func (s Store) settle(ctx context.Context, call Call, claim *Parameter) (done bool, err error) {
-	if claim == nil {
-		return call.Done(ctx, time.Time{})
+// confirm waits for the effect of our own call.
+func (c Call) confirm(ctx context.Context) error {
+	if done, err := c.Done(ctx, time.Time{}); done || err != nil {
+		return err
 	}
-	if done, err = call.Done(ctx, claim.Written); done && err == nil && (claim.For(call.Purpose) || claim.Expired()) {
-		err = s.releaseOrRetry(ctx)
-	}
-	return done, err
+	return engine.NotYet("EMR does not list it yet")
 }
 
-func (s Store) releaseOrRetry(ctx context.Context) error {
-	err := s.Release(ctx)
-	if cloud.Transient(err) {
-		return engine.NotYet("%v", cloud.Explain(err))
+// Drop removes the claim if it was made for this purpose.
+func (s Store) Drop(ctx context.Context, purpose string) error {
+	claim, err := s.Claim(ctx)
+	if claim == nil || !claim.For(purpose) {
+		return err
 	}
-	return err
+	return s.Release(ctx)
 }
 
 // send takes the claim, or takes over an expired one, and makes the call unless it has been made.
@@ -157,10 +153,8 @@ func (s Store) send(ctx context.Context, call Call, expired *Parameter) (sent bo
 		return false, err
 	}
 	switch done, err := call.Done(ctx, time.Time{}); {
-	case err != nil:
+	case done || err != nil:
 		return false, err
-	case done:
-		return false, s.releaseOrRetry(ctx)
 	case time.Since(began) > sendBy:
 		return false, engine.NotYet("AWS was too slow to use the claim in time")
 	}
