@@ -24,6 +24,13 @@ func TestFromUploadToDeleted(t *testing.T) {
 		require.Equal(t, &wire.Login{User: "root", Host: "gateway", Port: 2201}, lab.Login)
 		require.Equal(t, "lab", r.node(strings.ToUpper(lab.Nodes[3].MAC)).Tenancy)
 		require.Equal(t, []string{"lab"}, servertest.Data[wire.Tenant](t, r.Call(wire.GetTenant, nil, "acme")).Tenancies)
+		require.Equal(t, lab.Counts, servertest.Data[map[string]wire.Tenancy](t, r.Call(wire.ListTenancies, nil))[uid].Counts)
+		require.Equal(t, []wire.Group{
+			{Tenancy: "lab", State: wire.NodeLeased, Shape: cpu, MACs: macsOf(lab.Nodes[:3])},
+			{Tenancy: wire.Available, State: wire.NodeAvailable, Shape: cpu, MACs: []string{servertest.MAC(3)}},
+			{Tenancy: "lab", State: wire.NodeLeased, Shape: gpu, MACs: []string{servertest.MAC(4)}},
+			{Tenancy: wire.Available, State: wire.NodeAvailable, Shape: gpu, MACs: []string{servertest.MAC(5)}},
+		}, servertest.Data[[]wire.Group](t, r.Call(wire.GetPool, nil)))
 		r.refused(r.Create("acme", "lab", counts{cpu: 1}), http.StatusConflict, "already exists")
 		r.refused(r.Call(wire.DeleteTenant, nil, "acme"), http.StatusConflict, "still has tenancies: lab")
 		r.refused(r.Call(wire.DeleteTenantTenancy, nil, "other", "lab"), http.StatusNotFound, "No tenancy found")

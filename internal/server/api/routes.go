@@ -99,7 +99,7 @@ func (a *API) nodeEndpoints() []Endpoint {
 		gives(wire.GetSite, "Read the VM sizes, and the count of nodes by shape and state", func(c *call) (wire.Site, error) { return m.Outline(c.ctx) }),
 		gives(wire.ListNodes, "List the nodes, by UID", func(c *call) (map[string]*wire.Node, error) { return m.Nodes(c.ctx) }),
 		gives(wire.GetNode, "Read a node", func(c *call) (*wire.Node, error) { return m.Node(c.ctx, c.PathValue("node")) }),
-		gives(wire.GetPool, "List the nodes in groups", func(c *call) ([]*wire.Group, error) { return m.Pool(c.ctx) }),
+		gives(wire.GetPool, "List the nodes in groups", func(c *call) ([]wire.Group, error) { return m.Pool(c.ctx) }),
 		trades(wire.EnrolNodes, "Erase new nodes and add them to the pool", func(c *call, nodes wire.Nodes) ([]string, error) {
 			return m.Enrol(c.ctx, c.caller, nodes)
 		}),

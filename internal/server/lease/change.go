@@ -98,7 +98,7 @@ func (m *Manager) Update(ctx context.Context, caller Caller, ident string, spec 
 			return err
 		}
 		tx.SaveTenancy(t)
-		shown = show(t, tx.Members(t.UID), true)
+		shown = show(t, tx.Members(t.UID))
 		return nil
 	})
 	return shown, err
@@ -119,7 +119,7 @@ func (m *Manager) Preview(ctx context.Context, ident string, spec *v1.TenancySpe
 		t := tx.Tenancy(ident)
 		if t != nil {
 			members = tx.Members(t.UID)
-			preview.Current = show(t, members, true)
+			preview.Current = show(t, members)
 		}
 		if spec == nil {
 			return preview, nil

@@ -74,13 +74,9 @@ func (m *Manager) Node(ctx context.Context, ident string) (*wire.Node, error) {
 	})
 }
 
-func (m *Manager) placedNodes(ctx context.Context) ([]wire.Node, error) {
-	return store.Get(ctx, m.DB, func(tx *store.Tx) ([]wire.Node, error) { return tx.PlacedNodes(), nil })
-}
-
 // Nodes returns every node, by UID.
 func (m *Manager) Nodes(ctx context.Context) (map[string]*wire.Node, error) {
-	nodes, err := m.placedNodes(ctx)
+	nodes, err := store.Get(ctx, m.DB, func(tx *store.Tx) ([]wire.Node, error) { return tx.PlacedNodes(), nil })
 	keyed := make(map[string]*wire.Node, len(nodes))
 	for i := range nodes {
 		keyed[nodes[i].UID] = &nodes[i]
@@ -89,18 +85,8 @@ func (m *Manager) Nodes(ctx context.Context) (map[string]*wire.Node, error) {
 }
 
 // Pool returns every node, in groups that are in order of their first MACs.
-func (m *Manager) Pool(ctx context.Context) ([]*wire.Group, error) {
-	nodes, err := m.placedNodes(ctx)
-	pool, groups := []*wire.Group{}, map[[4]string]*wire.Group{}
-	for _, n := range nodes {
-		key := [4]string{n.Tenancy, n.State, n.Shape, n.Reason}
-		if groups[key] == nil {
-			groups[key] = &wire.Group{Tenancy: n.Tenancy, State: n.State, Shape: n.Shape, Reason: n.Reason}
-			pool = append(pool, groups[key])
-		}
-		groups[key].MACs = append(groups[key].MACs, n.MAC)
-	}
-	return pool, err
+func (m *Manager) Pool(ctx context.Context) ([]wire.Group, error) {
+	return store.Get(ctx, m.DB, func(tx *store.Tx) ([]wire.Group, error) { return tx.Groups(), nil })
 }
 
 // Wipes returns the records that the caller may see, of one node and one tenancy unless those are empty.

@@ -42,7 +42,7 @@ func (m *Manager) Tenancy(ctx context.Context, caller Caller, ident string) (*wi
 		if err != nil {
 			return nil, err
 		}
-		return show(t, tx.Members(t.UID), true), nil
+		return show(t, tx.Members(t.UID)), nil
 	})
 }
 
@@ -57,25 +57,39 @@ func (m *Manager) Tenancies(ctx context.Context, caller Caller, tenant string, d
 			}
 			owner = found.UID
 		}
-		shown, members := map[string]*wire.Tenancy{}, tx.AllMembers(owner)
-		for _, t := range tx.Tenancies(owner) {
-			shown[t.UID] = show(&t, members[t.UID], details)
-		}
-		return shown, nil
+		return showAll(tx, owner, details), nil
 	})
 }
 
-func show(t *store.Tenancy, members []store.Node, details bool) *wire.Tenancy {
-	shown := &wire.Tenancy{
+func showAll(tx *store.Tx, tenant string, details bool) map[string]*wire.Tenancy {
+	shown := map[string]*wire.Tenancy{}
+	if details {
+		members := tx.AllMembers(tenant)
+		for _, t := range tx.Tenancies(tenant) {
+			shown[t.UID] = show(&t, members[t.UID])
+		}
+		return shown
+	}
+	counts := tx.CountMembers(tenant)
+	for _, t := range tx.Outlines(tenant) {
+		shown[t.UID] = outline(&t, counts[t.UID])
+	}
+	return shown
+}
+
+func outline(t *store.Tenancy, counts map[string]int) *wire.Tenancy {
+	return &wire.Tenancy{
 		UID: t.UID, Name: t.Name, Tenant: t.Tenant, Description: t.Description, Protected: t.Protected,
 		Status: t.Status, Reason: t.Reason, Step: t.Step, Created: t.Created, Revision: t.Revision,
-		Counts: countShapes(members), Login: t.Login,
+		Counts: counts, Login: t.Login,
 	}
-	if details {
-		shown.Spec = []byte(param.Encode(specOf(t, shown.Counts)).JSON())
-		shown.VMs = convert(t.VMs, showVM)
-		shown.Nodes = convert(members, showMember)
-	}
+}
+
+func show(t *store.Tenancy, members []store.Node) *wire.Tenancy {
+	shown := outline(t, countShapes(members))
+	shown.Spec = []byte(param.Encode(specOf(t, shown.Counts)).JSON())
+	shown.VMs = convert(t.VMs, showVM)
+	shown.Nodes = convert(members, showMember)
 	return shown
 }
 

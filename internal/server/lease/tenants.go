@@ -64,7 +64,7 @@ func (m *Manager) DeleteTenant(ctx context.Context, caller Caller, ident string)
 		if err != nil {
 			return err
 		}
-		if tenancies := tx.Tenancies(tenant.UID); len(tenancies) > 0 {
+		if tenancies := tx.Outlines(tenant.UID); len(tenancies) > 0 {
 			return conflict("the tenant %s still has tenancies: %s", tenant.Name, brief(convert(tenancies, tenancyName)))
 		}
 		tx.DeleteTenant(tenant.UID)
@@ -107,7 +107,7 @@ func (m *Manager) Tenants(ctx context.Context) (map[string]wire.Tenant, error) {
 }
 
 func showTenant(tx *store.Tx, t store.Tenant) wire.Tenant {
-	return wire.Tenant{UID: t.UID, Name: t.Name, Description: t.Description, Tenancies: convert(tx.Tenancies(t.UID), tenancyName)}
+	return wire.Tenant{UID: t.UID, Name: t.Name, Description: t.Description, Tenancies: convert(tx.Outlines(t.UID), tenancyName)}
 }
 
 func tenancyName(t store.Tenancy) string { return t.Name }

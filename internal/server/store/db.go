@@ -141,6 +141,10 @@ func (db *DB) transact(options *sql.TxOptions, work func(*Tx) error) error {
 	defer cancel()
 	silence := time.AfterFunc(patience, cancel)
 	defer silence.Stop()
+	if !db.Shared() {
+		// A file does not go silent, and its driver pays for a context that can end at every row.
+		ctx = context.Background()
+	}
 	begun, err := db.SQL.BeginTx(ctx, options)
 	if err != nil {
 		return err

@@ -2,6 +2,8 @@ package store
 
 import (
 	"database/sql"
+	"slices"
+	"strings"
 
 	"github.com/billet/billet/internal/tenancy/wire"
 )
@@ -53,21 +55,32 @@ func (tx *Tx) Members(tenancy string) []Node {
 	return tx.nodes("WHERE tenancy = $1 ORDER BY place", tenancy)
 }
 
+// leasedTo selects the nodes of the tenant with this UID, or of all if that is empty.
+func leasedTo(tenant string) (rest string, args []any) {
+	if tenant == "" {
+		return "WHERE tenancy IS NOT NULL", nil
+	}
+	return "WHERE tenancy IN (SELECT uid FROM tenancies WHERE tenant = $1)", []any{tenant}
+}
+
 // AllMembers is Members, by UID, for the tenancies of one tenant, or of all if that is empty.
 // It reads only what is shown of a node.
 func (tx *Tx) AllMembers(tenant string) map[string][]Node {
-	rest, args := "IS NOT NULL", []any{}
-	if tenant != "" {
-		rest, args = "IN (SELECT uid FROM tenancies WHERE tenant = $1)", []any{tenant}
-	}
+	rest, args := leasedTo(tenant)
 	members := map[string][]Node{}
 	tx.each(func(rows *sql.Rows) error {
 		var n Node
 		err := rows.Scan(&n.MAC, &n.Shape, &n.State, &n.TenancyUID, &n.Index)
 		members[n.TenancyUID] = append(members[n.TenancyUID], n)
 		return err
-	}, "SELECT mac, shape, state, tenancy, place FROM nodes WHERE tenancy "+rest+" ORDER BY tenancy, place", args...)
+	}, "SELECT mac, shape, state, tenancy, place FROM nodes "+rest+" ORDER BY tenancy, place", args...)
 	return members
+}
+
+// CountMembers counts those of AllMembers that stay, by tenancy and then shape.
+func (tx *Tx) CountMembers(tenant string) map[string]map[string]int {
+	rest, args := leasedTo(tenant)
+	return tx.tally("SELECT tenancy, shape, COUNT(*) FROM nodes "+rest+" AND state <> 'leaving' GROUP BY tenancy, shape", args...)
 }
 
 // AddNode stores a machine that has just been listed.
@@ -87,17 +100,22 @@ func (tx *Tx) DeleteNode(mac string) { tx.exec("DELETE FROM nodes WHERE mac = $1
 
 // CountNodes counts the nodes by shape and then state.
 func (tx *Tx) CountNodes() map[string]map[string]int {
+	return tx.tally("SELECT shape, state, COUNT(*) FROM nodes GROUP BY state, shape")
+}
+
+// tally reads rows of two keys and a count.
+func (tx *Tx) tally(query string, args ...any) map[string]map[string]int {
 	counts := map[string]map[string]int{}
 	tx.each(func(rows *sql.Rows) error {
-		var shape, state string
+		var outer, inner string
 		var count int
-		err := rows.Scan(&shape, &state, &count)
-		if counts[shape] == nil {
-			counts[shape] = map[string]int{}
+		err := rows.Scan(&outer, &inner, &count)
+		if counts[outer] == nil {
+			counts[outer] = map[string]int{}
 		}
-		counts[shape][state] = count
+		counts[outer][inner] = count
 		return err
-	}, "SELECT shape, state, COUNT(*) FROM nodes GROUP BY state, shape")
+	}, query, args...)
 	return counts
 }
 
@@ -106,15 +124,33 @@ func (tx *Tx) CountWiping(shape string) int {
 	return value[int](tx, "SELECT COUNT(*) FROM nodes WHERE state = 'wiping' AND shape = $1", shape)
 }
 
-func (tx *Tx) placed(rest string, args ...any) []wire.Node {
-	return all(tx, func(n *wire.Node) []any { return []any{&n.UID, &n.MAC, &n.Shape, &n.State, &n.Reason, &n.Tenancy} },
-		`SELECT n.uid, mac, shape, state, n.reason,
-		COALESCE(t.name, CASE state WHEN 'available' THEN '`+wire.Available+`' ELSE '`+wire.Quarantine+`' END)
-		FROM nodes n LEFT JOIN tenancies t ON t.uid = tenancy `+rest, args...)
+// place is where a node is said to be, given its tenancy t.
+const place = `COALESCE(t.name, CASE state WHEN 'available' THEN '` + wire.Available + `' ELSE '` + wire.Quarantine + `' END)`
+
+// Groups returns every node, in order of MAC within its group, and the groups in order of their first MACs.
+func (tx *Tx) Groups() []wire.Group {
+	groups := []wire.Group{}
+	tx.each(func(rows *sql.Rows) error {
+		var group wire.Group
+		var macs string
+		err := rows.Scan(&group.Tenancy, &group.State, &group.Shape, &group.Reason, &macs)
+		group.MACs = slices.Sorted(strings.SplitSeq(macs, " "))
+		groups = append(groups, group)
+		return err
+	}, `SELECT `+place+`, state, shape, n.reason, macs FROM (
+		SELECT tenancy, state, shape, reason, string_agg(mac, ' ') AS macs FROM nodes GROUP BY tenancy, state, shape, reason
+		) n LEFT JOIN tenancies t ON t.uid = tenancy`)
+	slices.SortFunc(groups, func(a, b wire.Group) int { return strings.Compare(a.MACs[0], b.MACs[0]) })
+	return groups
 }
 
-// PlacedNodes returns every node with the name of its tenancy, in order of MAC.
-func (tx *Tx) PlacedNodes() []wire.Node { return tx.placed("ORDER BY mac") }
+func (tx *Tx) placed(rest string, args ...any) []wire.Node {
+	return all(tx, func(n *wire.Node) []any { return []any{&n.UID, &n.MAC, &n.Shape, &n.State, &n.Reason, &n.Tenancy} },
+		"SELECT n.uid, mac, shape, state, n.reason, "+place+" FROM nodes n LEFT JOIN tenancies t ON t.uid = tenancy "+rest, args...)
+}
+
+// PlacedNodes returns every node with the name of its tenancy.
+func (tx *Tx) PlacedNodes() []wire.Node { return tx.placed("") }
 
 // PlacedNode is PlacedNodes for the node with this MAC or UID. It is nil if there is none.
 func (tx *Tx) PlacedNode(ident string) *wire.Node {

@@ -31,28 +31,34 @@ type Tenancy struct {
 	Job string
 }
 
-func (tx *Tx) tenancies(rest string, args ...any) []Tenancy {
+// tenancies reads the VMs from the given column or value.
+func (tx *Tx) tenancies(vms, rest string, args ...any) []Tenancy {
 	return all(tx, func(t *Tenancy) []any {
 		return []any{
 			&t.UID, &t.Name, &t.TenantUID, &t.Tenant, &t.Network, &t.User, &t.PubKey, asJSON{&t.VMs}, asTime{&t.Created},
 			&t.Description, &t.Protected, &t.Status, &t.Reason, &t.Step, asJSON{&t.Login}, &t.Revision, &t.Generation, &t.Unbuilt, &t.Job,
 		}
-	}, `SELECT t.uid, t.name, tenant, tenants.name, network, login_user, pub_key, vms, created,
+	}, `SELECT t.uid, t.name, tenant, tenants.name, network, login_user, pub_key, `+vms+`, created,
 		t.description, protected, status, reason, step, login, revision, generation, unbuilt, job
 		FROM tenancies t JOIN tenants ON tenants.uid = tenant `+rest, args...)
 }
 
 // Tenancy returns the tenancy with this name or UID, or nil.
 func (tx *Tx) Tenancy(ident string) *Tenancy {
-	return first(tx.tenancies("WHERE t.uid = $1 OR t.name = $1", ident))
+	return first(tx.tenancies("vms", "WHERE t.uid = $1 OR t.name = $1", ident))
 }
 
 // Tenancies returns, in order of name, those of the tenant with this UID, or all if it is empty.
-func (tx *Tx) Tenancies(tenant string) []Tenancy {
+func (tx *Tx) Tenancies(tenant string) []Tenancy { return tx.tenanciesOf(tenant, "vms") }
+
+// Outlines is Tenancies without the VMs, which take the longest to read.
+func (tx *Tx) Outlines(tenant string) []Tenancy { return tx.tenanciesOf(tenant, "'null'") }
+
+func (tx *Tx) tenanciesOf(tenant, vms string) []Tenancy {
 	if tenant == "" {
-		return tx.tenancies("ORDER BY t.name")
+		return tx.tenancies(vms, "ORDER BY t.name")
 	}
-	return tx.tenancies("WHERE tenant = $1 ORDER BY t.name", tenant)
+	return tx.tenancies(vms, "WHERE tenant = $1 ORDER BY t.name", tenant)
 }
 
 // AddTenancy stores a new tenancy, which takes its network and the room for its VMs.
