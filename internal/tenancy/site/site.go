@@ -131,10 +131,23 @@ func (s *Site) checkNodes(report *param.Report) {
 		default:
 			node.MAC, first[mac] = mac, path
 		}
-		// It would be a shape of its own that looks like another.
-		if node.Shape != strings.TrimSpace(node.Shape) || strings.ContainsFunc(node.Shape, unicode.IsControl) {
-			report.Errorf(path+".shape", "%.80q must have no control characters, and no space at either end", node.Shape)
-		}
 		node.check(report, path)
+	}
+	s.checkShapes(report)
+}
+
+// checkShapes finds the slips that would give a node a shape of its own that looks like another.
+func (s *Site) checkShapes(report *param.Report) {
+	spellings := map[string]string{}
+	for i, node := range s.Nodes {
+		path, folded := fmt.Sprintf("nodes[%d].shape", i), strings.ToLower(node.Shape)
+		switch first, seen := spellings[folded]; {
+		case node.Shape != strings.TrimSpace(node.Shape) || strings.ContainsFunc(node.Shape, unicode.IsControl):
+			report.Errorf(path, "%.80q must have no control characters, and no space at either end", node.Shape)
+		case !seen:
+			spellings[folded] = node.Shape
+		case first != node.Shape:
+			report.Errorf(path, "%.80q differs from the shape %.80q only in letter case", node.Shape, first)
+		}
 	}
 }

@@ -56,6 +56,7 @@ func TestFaultsInSiteFilesHaveAPosition(t *testing.T) {
 		{second, `"02:b1:11:e7:01", "shape": "BareMetal"`, `mtshapes.json:4:6: .*not a MAC address`},
 		{second, `"02:b1:11:e7:01:02", "shape\n": "BareMetal"`, `mtshapes.json:4:34: .*did you mean "shape"`},
 		{second, `"02:b1:11:e7:01:02", "shape": "BareMetal\n"`, `mtshapes.json:4:34: .*no control characters`},
+		{second, `"02:b1:11:e7:01:02", "shape": "Baremetal"`, `mtshapes.json:4:34: .*only in letter case`},
 	} {
 		got, faults := loadExample(t, strings.NewReplacer(c.from, c.to).Replace)
 		require.Nil(t, got, c.to)

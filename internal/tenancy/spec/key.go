@@ -13,6 +13,17 @@ const maxKeyBytes = 8 << 10
 
 var errUndecodable = errors.New("the key does not decode, so nobody could log in with it; the simulator takes it, but real hardware refuses it")
 
+// tidyKey drops the line break that ends a heredoc or a YAML block, and makes plain the no-break
+// spaces of a key copied from a web page or a mail, at which SSH would not split it.
+func tidyKey(line string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Zs, r) {
+			return ' '
+		}
+		return r
+	}, strings.TrimSpace(line))
+}
+
 // checkKey never quotes the text, which may be a private key pasted by mistake.
 func checkKey(line string) error {
 	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="

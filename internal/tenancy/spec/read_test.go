@@ -90,6 +90,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"BOM":              "\uFEFF" + clean,
 		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
+		"no-break space":   edited(t, clean, "ssh-ed25519 ", "ssh-ed25519\u00a0"),
 		"UTF-16LE":         utf16(unicode.LittleEndian),
 		"UTF-16BE":         utf16(unicode.BigEndian),
 		"tabs":             strings.ReplaceAll(clean, "  ", "\t"),
@@ -238,6 +240,7 @@ func TestVariables(t *testing.T) {
 	for want, inputs := range map[int][]tffile.Input{
 		3: {file, set("gpu_nodes=3")},
 		5: {set("gpu_nodes=3"), file},
+		4: {{File: "a.tfvars", Data: []byte("# old line ends\rgpu_nodes = 4\r")}},
 		6: {{File: "a.tfvars.json", Data: []byte(`{"gpu_nodes": "6"}`)}},
 	} {
 		got, faults := read(t, mixed, inputs...)

@@ -23,7 +23,7 @@ type Site struct {
 // SiteOf summarises a site's files. It reads every node, so keep the result.
 func SiteOf(s *site.Site) *Site { return &Site{VMs: s.VMs, Shapes: s.Shapes()} }
 
-// Check reports what the tags of the spec cannot express, and trims the key.
+// Check reports what the tags of the spec cannot express, and tidies the key.
 func Check(spec *v1.TenancySpec, report *param.Report) {
 	if err := CheckName(spec.Name); err != nil {
 		report.Errorf("name", "%v", err)
@@ -31,8 +31,7 @@ func Check(spec *v1.TenancySpec, report *param.Report) {
 	if err := CheckName(spec.Tenant); err != nil {
 		report.Errorf("tenant", "%v", err)
 	}
-	// A heredoc, or a YAML block, ends the key with a line break.
-	spec.PubKey = strings.TrimSpace(spec.PubKey)
+	spec.PubKey = tidyKey(spec.PubKey)
 	switch err := checkKey(spec.PubKey); {
 	case errors.Is(err, errUndecodable):
 		report.Warnf("pub_key", "%v", err)

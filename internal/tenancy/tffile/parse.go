@@ -19,6 +19,8 @@ import (
 // parseFile returns nil if the file has a fault of syntax or is past a limit.
 func (r *reader) parseFile(name string, data []byte) hcl.Body {
 	text, faults := document.Text(name, data)
+	// To HCL a lone CR ends no line, so a comment would swallow the rest of the file.
+	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	// An upload's name may say nothing, and no file in the native syntax starts with a brace.
 	isJSON := strings.HasSuffix(strings.ToLower(name), ".json") || bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
 	switch {

@@ -11,7 +11,7 @@ function verdict(text, className = "") {
 
 function linesOf(bytes) {
   const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.slice(0, 2).join()];
-  return new TextDecoder(encoding).decode(bytes).split(/\r?\n/);
+  return new TextDecoder(encoding).decode(bytes).split(/\r\n?|\n/);
 }
 
 function showFaults(file, bytes, diagnostics) {
