@@ -1,6 +1,7 @@
 package tenancy
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
@@ -26,24 +27,29 @@ type files struct {
 	inputs                []tffile.Input
 	// commands has the flags of each command, of which only the one that is running has been parsed.
 	commands map[string]*pflag.FlagSet
-	// site is nil without --site.
-	site    func() (*spec.Site, diag.List)
-	unnamed int
+	// rules is nil without --site.
+	rules    *spec.Site
+	loadSite sync.Once
+	// paths are the tenancy files read so far.
+	paths []string
+	// reports has the *param.Report of each tenancy, by name, in a run of the CLI.
+	reports sync.Map
 }
 
-func newFiles() *files {
-	f := &files{commands: map[string]*pflag.FlagSet{}}
-	f.site = sync.OnceValues(func() (*spec.Site, diag.List) {
-		if f.siteDir == "" {
-			return nil, nil
+func newFiles() *files { return &files{commands: map[string]*pflag.FlagSet{}} }
+
+// site returns the faults of the site's own files only to its first caller, so that they are reported once.
+func (f *files) site() (rules *spec.Site, faults diag.List) {
+	f.loadSite.Do(func() {
+		var loaded *site.Site
+		if f.siteDir != "" {
+			loaded, faults = site.Load(f.siteDir)
 		}
-		loaded, faults := site.Load(f.siteDir)
-		if loaded == nil {
-			return nil, faults
+		if loaded != nil {
+			f.rules = spec.SiteOf(loaded)
 		}
-		return spec.SiteOf(loaded), faults
 	})
-	return f
+	return f.rules, faults
 }
 
 func (f *files) bind(command string, flags *pflag.FlagSet) {
@@ -84,20 +90,46 @@ func (f *files) check(tenancy *v1.TenancySpec, report *param.Report) {
 	if report.Diagnostics = append(report.Diagnostics, faults...); rules != nil {
 		rules.Check(tenancy, report)
 	}
+	if f.running("plan") || f.running("apply") {
+		f.reports.Store(tenancy.Name, report)
+	}
 	if cmp.Or(f.name, tenancy.Name) != tenancy.Name || cmp.Or(f.tenant, tenancy.Tenant) != tenancy.Tenant {
 		report.Warnf("", "--name and --tenant apply only to .tf files, so this is still the tenancy %s of %s", tenancy.Name, tenancy.Tenant)
 	}
+	if f.inputs != nil && !slices.Contains(f.paths, report.Pos("").File) {
+		report.Warnf("", "--var and --var-file apply only to .tf files")
+	}
+}
+
+// locate gives a fault that the server found in a spec the place where the user wrote it, if that is known.
+func (f *files) locate(name string, fault diag.Diagnostic) string {
+	report, known := f.reports.Load(name)
+	if !known {
+		return fault.Message
+	}
+	fault.Pos = report.(*param.Report).Pos(fault.Path)
+	return fault.String()
+}
+
+// standInName is what validate calls the tenancy of the last file read: the file's own name, if that will do.
+func (f *files) standInName() string {
+	last := len(f.paths) - 1
+	name := filepath.Base(f.paths[last])
+	if spec.CheckName(name) != nil || slices.ContainsFunc(f.paths[:last], func(path string) bool { return filepath.Base(path) == name }) {
+		return fmt.Sprint("file-", last+1)
+	}
+	return name
 }
 
 func (f *files) read(path string, data []byte) (*document.Node, diag.List) {
 	file := spec.File{Name: path, Data: data, Tenant: f.tenant, Tenancy: f.name, Inputs: f.inputs}
+	f.paths = append(f.paths, path)
 	rules, faults := f.site()
 	if file.Tenant == "" || file.Tenancy == "" {
 		if !f.running("validate") && (file.Tenancy == "" || !f.running("destroy")) {
 			faults.Errorf(diag.Start(path), "a tenancy file names neither its tenancy nor its tenant; add --tenant NAME --name NAME")
 		}
-		f.unnamed++
-		file.Tenancy, file.Tenant = cmp.Or(file.Tenancy, fmt.Sprint("unnamed-", f.unnamed)), cmp.Or(file.Tenant, "unnamed")
+		file.Tenancy, file.Tenant = cmp.Or(file.Tenancy, f.standInName()), cmp.Or(file.Tenant, "unnamed")
 	}
 	node, _, found := spec.ReadFile(file, rules)
 	switch {
@@ -110,7 +142,7 @@ func (f *files) read(path string, data []byte) (*document.Node, diag.List) {
 	case !found.HasErrors():
 		// The spec's own warnings come again when the manifest is decoded.
 		found = slices.DeleteFunc(found, func(fault diag.Diagnostic) bool { return fault.Path != "" })
-		found = append(found, f.unreadVarFiles(path)...)
+		found = append(found, slices.Concat(f.unreadVarFiles(path), f.unreadEnvironment(path, data))...)
 	}
 	if faults = slices.Concat(faults, found); faults.HasErrors() {
 		return nil, faults
@@ -128,6 +160,19 @@ func (f *files) unreadVarFiles(path string) (warnings diag.List) {
 		given := slices.ContainsFunc(f.inputs, func(input tffile.Input) bool { return filepath.Base(input.File) == entry.Name() })
 		if !given && (name == "terraform.tfvars" || strings.HasSuffix(name, ".auto.tfvars")) {
 			warnings.Warnf(diag.Start(path), "%s is not read unless it is given with --var-file", entry.Name())
+		}
+	}
+	return warnings
+}
+
+// unreadEnvironment warns of the variables that Terraform would take from the environment, if the file names them.
+func (f *files) unreadEnvironment(path string, data []byte) (warnings diag.List) {
+	for _, entry := range os.Environ() {
+		assignment, isTerraforms := strings.CutPrefix(entry, "TF_VAR_")
+		name, _, _ := strings.Cut(assignment, "=")
+		given := slices.ContainsFunc(f.inputs, func(input tffile.Input) bool { return strings.HasPrefix(input.Assignment, name+"=") })
+		if isTerraforms && !given && bytes.Contains(data, []byte(`"`+name+`"`)) {
+			warnings.Warnf(diag.Start(path), "TF_VAR_%s is not read; set the variable with --var or --var-file", name)
 		}
 	}
 	return warnings

@@ -65,5 +65,5 @@ func (*kind) Identify(r resource) engine.Identity {
 }
 
 func (k *kind) Connect(access engine.Access) engine.Client[v1.TenancySpec] {
-	return &connection{api: client.New(access, k.network())}
+	return &connection{api: client.New(access, k.network()), files: k.files}
 }

@@ -316,6 +316,7 @@ func TestARunWithNothingToDoTakesOneCall(t *testing.T) {
 			targets = append(targets, w.target(fmt.Sprintf("name: lab%d, nodes: [{shape: CPU}]", i)))
 		}
 		require.NoError(w, w.try(engine.New(w.access).Plan(w.Context(), targets, engine.Consent{})))
+		require.EqualValues(w, 2+3*len(targets), w.calls.Load(), "a listing and the tenant, then a preview, a create and a read of each")
 		w.access.Vars[client.TokenVariable] = tenancytest.Call[string](w.Server, tenancytest.Token, client.To(wire.NewTenantToken, "acme"))
 		for _, some := range [][]*engine.Target{targets[:1], targets} {
 			w.calls.Store(0)

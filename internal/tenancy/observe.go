@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"sync"
 
+	"golang.org/x/sync/singleflight"
+
 	v1 "github.com/billet/billet/api/v1"
 	"github.com/billet/billet/internal/document"
 	"github.com/billet/billet/internal/engine"
@@ -25,12 +27,17 @@ const listFrom = 8
 
 // connection serves one run.
 type connection struct {
-	api *client.Client
+	api   *client.Client
+	files *files
 
 	many   bool
 	once   sync.Once
 	listed map[string]*wire.Tenancy
 	err    error
+
+	// tenants has the names of those that the run has created.
+	tenants  sync.Map
+	creating singleflight.Group
 }
 
 func (c *connection) Expect(all []resource) { c.many = len(all) >= listFrom }

@@ -96,7 +96,7 @@ func (j *job) compare() error {
 // heed turns what the server would refuse into refusals.
 func (j *job) heed(preview wire.Preview) {
 	for _, fault := range preview.Diagnostics.Only(diag.Error) {
-		j.Refuse("%s", fault.Message)
+		j.Refuse("%s", j.files.locate(j.want.Name, fault))
 	}
 	for _, shortage := range preview.Shortages {
 		if isPassing(shortage) {

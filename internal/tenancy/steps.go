@@ -41,11 +41,20 @@ func (j *job) writing(write func(context.Context) error) func(context.Context) e
 	}
 }
 
+// createTenant makes one call for all the tenancies of a new tenant.
 func (j *job) createTenant(ctx context.Context) error {
-	if err := j.api.Do(ctx, client.To(wire.CreateTenant).With(wire.TenantFields{Name: j.want.Tenant})); client.Status(err) != http.StatusConflict {
-		return err
-	}
-	return nil
+	name := j.want.Tenant
+	_, err, _ := j.creating.Do(name, func() (any, error) {
+		if _, made := j.tenants.Load(name); !made {
+			err := j.api.Do(ctx, client.To(wire.CreateTenant).With(wire.TenantFields{Name: name}))
+			if err != nil && client.Status(err) != http.StatusConflict {
+				return nil, err
+			}
+			j.tenants.Store(name, true)
+		}
+		return name, nil
+	})
+	return err
 }
 
 func (j *job) create(ctx context.Context) error {

@@ -137,6 +137,8 @@ func TestPower(t *testing.T) {
 		s.Fails("must be", "node power "+first+" reset")
 		s.Fails("No node found", "node power "+last)
 	})
+	s.Succeeds("^on\n$", "node power --yes "+first+" cycle")
+	s.Fails("leased", "node power --yes "+last+" off")
 }
 
 func TestRequests(t *testing.T) {
