@@ -40,6 +40,8 @@ server:
   siteConfigMap: ""
   # "sim" stands in for all hardware. Empty means the drivers that the site's files describe.
   driver: ""
+  # A PersistentVolumeClaim for the key that the server makes, shared by all replicas. Required, unless driver is "sim".
+  secretsClaim: ""
   # A kubernetes.io/tls Secret. Without one, tokens cross the cluster's network in clear.
   tlsSecret: ""
   # Keys and certificates that the site's files name, as a pod's volumes and volumeMounts.

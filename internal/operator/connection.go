@@ -33,7 +33,9 @@ func (p *pass) wantedSecret() (*SecretName, error) {
 	return &name, p.reach("write the Secret", name.Namespace, name.Name)
 }
 
-func (p *pass) owns(secret *corev1.Secret) bool { return secret.Annotations[ownerAnnotation] == p.name() }
+func (p *pass) owns(secret *corev1.Secret) bool {
+	return secret.Annotations[ownerAnnotation] == p.name()
+}
 
 // ownSecret is findSecret, but refuses a Secret that this object did not write.
 func (p *pass) ownSecret(ctx context.Context, name SecretName) (*corev1.Secret, error) {

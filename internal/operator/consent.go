@@ -126,22 +126,18 @@ func (p *pass) failed(why string) error {
 
 // gate refuses a plan that the annotations do not allow.
 func (p *pass) gate(item *engine.Item) error {
-	failed := item.State.Phase == engine.Failed
 	switch blocked := item.Blocked(); {
 	case blocked == nil:
 	case blocked.Need == engine.NeedsReplace:
 		return p.needApproval("NeedsReplacement", AllowReplace, blocked.Reason)
 	case blocked.Need == engine.NeedsDisruption:
 		return p.needApproval("NeedsDisruption", AllowDisruption, blocked.Reason)
-	case failed:
+	case item.State.Phase == engine.Failed:
 		return p.failed(blocked.Reason)
 	default:
 		return stall("Refused", "%s", blocked.Reason)
 	}
-	switch action := item.Plan.Action; {
-	case action == engine.Create && failed && !p.mayRetry():
-		return p.failed(describe(item.State))
-	case action == engine.Delete && !p.approved(AllowDisruption):
+	if item.Plan.Action == engine.Delete && !p.approved(AllowDisruption) {
 		return p.needApproval("NeedsDisruption", AllowDisruption, "the spec calls for deleting the resource")
 	}
 	return nil

@@ -145,7 +145,7 @@ func (w *widgets) identityEdit(t *testing.T) {
 }
 
 func (w *widgets) accountEdit(t *testing.T) {
-	credentials := w.cluster.Make(t, secret("team", "roamer", `WIDGET_TOKEN: first.one`))
+	credentials := w.cluster.Make(t, kubetest.SecretManifest("team", "roamer", `WIDGET_TOKEN: first.one`))
 	object := w.handle(t, "team", "roamer", `size: 1, credentialsSecretRef: {name: roamer}`).Create()
 	object.Ready()
 	credentials.Edit(`stringData: {WIDGET_TOKEN: second.one}`)
@@ -183,7 +183,7 @@ func (w *widgets) force(t *testing.T) {
 }
 
 func (w *widgets) dependents(t *testing.T) {
-	w.cluster.Make(t, secret("team", "child", `WIDGET_TOKEN: main.team`))
+	w.cluster.Make(t, kubetest.SecretManifest("team", "child", `WIDGET_TOKEN: main.team`))
 	parent, child := w.make(t, "parent", `size: 2`), w.handle(t, "team", "child", `size: 1, parent: parent, credentialsSecretRef: {name: child}`).Create()
 	parent.Ready()
 	child.Ready()
@@ -199,7 +199,7 @@ func (w *widgets) dependents(t *testing.T) {
 func (w *widgets) rivals(t *testing.T) {
 	var rivals []*kubetest.Object
 	for _, namespace := range []string{"team", "other"} {
-		w.cluster.Make(t, secret(namespace, "rival", `WIDGET_TOKEN: main.rival`))
+		w.cluster.Make(t, kubetest.SecretManifest(namespace, "rival", `WIDGET_TOKEN: main.rival`))
 		for i := range 3 {
 			rival := w.handle(t, namespace, fmt.Sprint("rival", i), `name: prize, size: 1, credentialsSecretRef: {name: rival}`)
 			rival.SetAnnotations(map[string]string{operator.Adopt: "true"})
@@ -227,27 +227,27 @@ func (w *widgets) rivals(t *testing.T) {
 	w.wrote(t, "prize", "create")
 }
 
-func (w *widgets) restart(t *testing.T, first running, options operator.Options) {
+func (w *widgets) restart(t *testing.T, first kubetest.Running, options operator.Options) {
 	resting, doomed := w.make(t, "resting", `size: 1, writeConnectionSecretToRef: {name: resting}`), w.make(t, "dead", `size: 1, label: doomed`)
-	credentials := w.cluster.Make(t, secret("team", "lost", `WIDGET_TOKEN: main.lost`))
+	credentials := w.cluster.Make(t, kubetest.SecretManifest("team", "lost", `WIDGET_TOKEN: main.lost`))
 	orphan := w.handle(t, "team", "orphan", `size: 1, credentialsSecretRef: {name: lost}`).Create()
 	resting.Ready()
 	orphan.Ready()
 	doomed.Stalled("Failed")
 	slow := w.make(t, "slow", `size: 1, polls: 4`)
 	slow.Await(operator.Reconciling, "Creating", "STARTING")
-	first.stop()
+	first.Stop()
 
-	w.cluster.Handle(t, secret("default", "resting", "")).Delete()
+	w.cluster.Handle(t, kubetest.SecretManifest("default", "resting", "")).Delete()
 	credentials.Delete()
 	orphan.Delete()
 	rival := w.make(t, "latecomer", `name: resting, size: 1`).Annotate(operator.Adopt, "true")
-	second := start(t, w.cluster, options)
+	second := w.cluster.RunOperator(t, options)
 	slow.Ready()
 	rival.Stalled("ClaimedByAnother", "Widget/default/resting")
 	kubetest.Eventually(t, func(c *assert.CollectT) { require.NotNil(c, w.cluster.Secret(t, "default", "resting")) })
 	orphan.Stalled("NoCredentials", "team/lost does not exist")
-	w.cluster.Make(t, secret("team", "lost", `WIDGET_TOKEN: another.account`))
+	w.cluster.Make(t, kubetest.SecretManifest("team", "lost", `WIDGET_TOKEN: another.account`))
 	orphan.Annotate("look", "now").Stalled("ClaimUnreachable", "now lead to another")
 	orphan.Edit(`spec: {deleteResource: false}`).Gone()
 	for _, name := range []string{"slow", "resting", "dead", "orphan"} {

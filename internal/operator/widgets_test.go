@@ -139,19 +139,12 @@ func testWidgets(t *testing.T, cluster *kubetest.Cluster) {
 	cluster.Kubectl(t, "", "create", "clusterrolebinding", "widgets", "--clusterrole=widgets", "--serviceaccount="+kubetest.Namespace+":billet-operator")
 	options := operator.Options{Kinds: engine.Kinds{w.kind}, Access: engine.Access{Vars: map[string]string{"WIDGET_TOKEN": "main.operator", "WIDGET_URL": "https://widgets.invalid"}}}
 
-	first := start(t, cluster, options)
-	t.Run("each", func(t *testing.T) {
-		// These mostly wait, so they all run at once, whatever -parallel says.
-		var group sync.WaitGroup
-		for name, test := range map[string]func(*testing.T){
-			"life cycle": w.lifeCycle, "approval": w.approval, "plan only": w.planOnly, "adoption": w.adoption,
-			"failed launch": w.failedLaunch, "failing create": w.failingCreate, "identity edit": w.identityEdit, "account edit": w.accountEdit,
-			"invalid spec": w.invalidSpec, "keep": w.keep, "force": w.force, "dependents": w.dependents, "rivals": w.rivals,
-			"connection secret": w.connectionSecret, "confinement": w.confinement, "providers": w.providers, "secrets": w.secrets,
-		} {
-			group.Go(func() { t.Run(name, test) })
-		}
-		group.Wait()
+	first := cluster.RunOperator(t, options)
+	together(t, map[string]func(*testing.T){
+		"life cycle": w.lifeCycle, "approval": w.approval, "plan only": w.planOnly, "adoption": w.adoption,
+		"failed launch": w.failedLaunch, "failing create": w.failingCreate, "identity edit": w.identityEdit, "account edit": w.accountEdit,
+		"invalid spec": w.invalidSpec, "keep": w.keep, "force": w.force, "dependents": w.dependents, "rivals": w.rivals,
+		"connection secret": w.connectionSecret, "confinement": w.confinement, "providers": w.providers, "secrets": w.secrets,
 	})
 	t.Run("restart", func(t *testing.T) { w.restart(t, first, options) })
 }

@@ -9,6 +9,9 @@
             {{- with .driver }}
             - {{ print "--driver=" . | quote }}
             {{- end }}
+            {{- if ne .driver "sim" }}
+            - --secrets=/var/lib/billet/secrets
+            {{- end }}
             {{- if .tlsSecret }}
             - --tls-cert=/etc/billet/tls/tls.crt
             - --tls-key=/etc/billet/tls/tls.key
@@ -29,6 +32,9 @@
           volumeMounts:
             - {name: site, mountPath: /etc/billet/site, readOnly: true}
             - {name: tmp, mountPath: /tmp}
+            {{- if ne .driver "sim" }}
+            - {name: secrets, mountPath: /var/lib/billet}
+            {{- end }}
             {{- if .tlsSecret }}
             - {name: tls, mountPath: /etc/billet/tls, readOnly: true}
             {{- end }}
@@ -40,6 +46,10 @@
         - name: site
           configMap: {name: {{ required "set server.siteConfigMap to a ConfigMap with the site's files" .siteConfigMap | quote }}}
         - {name: tmp, emptyDir: {}}
+        {{- if ne .driver "sim" }}
+        - name: secrets
+          persistentVolumeClaim: {claimName: {{ required "with real drivers, set server.secretsClaim to a PersistentVolumeClaim" .secretsClaim | quote }}}
+        {{- end }}
         {{- with .tlsSecret }}
         - name: tls
           secret: {secretName: {{ quote . }}}

@@ -1,6 +1,7 @@
 package kubetest
 
 import (
+	"maps"
 	"testing"
 	"time"
 
@@ -40,6 +41,14 @@ func (c *Cluster) Handle(t testing.TB, manifest string) *Object {
 func (c *Cluster) Make(t testing.TB, manifest string) *Object {
 	t.Helper()
 	return c.Handle(t, manifest).Create()
+}
+
+// Override changes top-level parameters of an object that is yet to be created. Spec is the inside of a YAML flow map.
+func (o *Object) Override(spec string) {
+	o.t.Helper()
+	var changes map[string]any
+	require.NoError(o.t, yaml.Unmarshal([]byte("{"+spec+"}"), &changes))
+	maps.Copy(o.Object["spec"].(map[string]any), changes)
 }
 
 // Create creates the object.

@@ -1,6 +1,8 @@
 package kubetest
 
 import (
+	"cmp"
+	"context"
 	"io"
 	"net/http"
 	"os"
@@ -8,10 +10,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/go-logr/logr"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/billet/billet/internal/operator"
 	"github.com/billet/billet/internal/testkit"
 )
 
@@ -34,6 +42,32 @@ func (c *Cluster) StartOperator(t testing.TB, vars map[string]string, args ...st
 	testkit.Serve(t, command, o.Metrics)
 	o.Process = command.Process
 	return o
+}
+
+// Running is an operator in the test's own process.
+type Running struct {
+	Endpoints
+	Stop func()
+}
+
+// RunOperator is StartOperator without the binary, so only one can run at a time.
+// It trusts the namespace "default", and checks for drift every second unless told otherwise.
+func (c *Cluster) RunOperator(t testing.TB, options operator.Options) Running {
+	log.SetLogger(logr.Discard())
+	endpoints := Endpoints{testkit.FreeAddress(t), testkit.FreeAddress(t)}
+	options.ProbeAddress, options.MetricsAddress = endpoints.Probes, endpoints.Metrics
+	options.TrustedNamespaces, options.DriftInterval = []string{"default"}, cmp.Or(options.DriftInterval, time.Second)
+	config := Config(t, c.OperatorKubeconfig)
+	ctx, cancel := context.WithCancel(context.Background())
+	var group sync.WaitGroup
+	group.Go(func() { assert.NoError(t, operator.Run(ctx, config, options)) })
+	stop := func() {
+		cancel()
+		group.Wait()
+	}
+	t.Cleanup(stop)
+	Eventually(t, func(t *assert.CollectT) { Fetch(t, "http://"+endpoints.Probes+"/readyz") })
+	return Running{endpoints, stop}
 }
 
 // Fetch returns the body of a GET that must succeed.
