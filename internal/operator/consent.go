@@ -117,7 +117,7 @@ func (p *pass) needApproval(reason, name, why string) error {
 }
 
 func (p *pass) needAdoption(what fmt.Stringer) error {
-	return stall("NeedsAdoption", "%s exists and this object did not make it; take it over with: %s", what, p.howTo(Adopt, "true"))
+	return stall("NeedsAdoption", "%s, or a part of it, exists and this object did not make it; read status.plan, and take it over with: %s", what, p.howTo(Adopt, "true"))
 }
 
 func (p *pass) failed(why string) error {

@@ -34,6 +34,10 @@ func (p *pass) converge(ctx context.Context) (outcome, error) {
 		return outcome{}, err
 	}
 	item := run.Items[0]
+	if switchedOff(item) {
+		p.status.State = item.State.Status
+		return outcome{reason: string(item.State.Phase), message: strings.Join(item.Plan.Notes, "; ")}, nil
+	}
 	claim, held := p.claimOf(item), p.status.Claim
 	if err := p.contest(ctx, claim, false); err != nil {
 		return outcome{}, err
@@ -49,7 +53,7 @@ func (p *pass) converge(ctx context.Context) (outcome, error) {
 		return outcome{}, p.needAdoption(claim)
 	}
 	if err := p.gate(item); err != nil {
-		return outcome{}, err
+		return outcome{}, cmp.Or(p.offerAdoption(ctx, item, access), err)
 	}
 	if action := item.Plan.Action; ours && (action == engine.Replace || action == engine.Delete) {
 		if err := p.checkUnused(ctx); err != nil {
@@ -73,6 +77,26 @@ func (p *pass) converge(ctx context.Context) (outcome, error) {
 		return p.settle(ctx, item.State)
 	}
 	return p.start(ctx, run, false)
+}
+
+// switchedOff reports whether the spec told the kind to leave the service alone, so that its plan names no place.
+func switchedOff(item *engine.Item) bool {
+	return item.Plan.Where == "" && item.State.Phase == engine.Stopped
+}
+
+// offerAdoption returns a stall if adoption would lift a refusal, and shows the plan as it would then be.
+func (p *pass) offerAdoption(ctx context.Context, refused *engine.Item, access engine.Access) error {
+	if p.flag(Adopt) || refused.Plan.Refusals == nil {
+		return nil
+	}
+	consent := p.consent(refused.Target)
+	consent.Adopt = true
+	item := engine.New(access).Plan(ctx, []*engine.Target{refused.Target}, consent).Items[0]
+	if item.Err != nil || len(item.Plan.Refusals) >= len(refused.Plan.Refusals) {
+		return item.Err
+	}
+	p.status.Plan = pendingPlan(item)
+	return p.needAdoption(p.claimOf(item))
 }
 
 // busy reports whether a plan has anything to write, or anything to wait for.

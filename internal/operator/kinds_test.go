@@ -208,16 +208,13 @@ func (s *services) regionEdit(t *testing.T) {
 
 func (s *services) disabled(t *testing.T) {
 	object := example(t, s.cluster, "emr.yaml", "dormant", `route_table_id: rtb-00000006, enabled: false`).Create()
-	require.Nil(t, object.Await(operator.Ready, "Absent").Claim)
-	object.Edit(`spec: {enabled: true}`).Ready()
-	object.Edit(`spec: {enabled: false}`)
-	kubetest.Eventually(t, func(t *assert.CollectT) {
-		require.NoError(t, object.Refresh())
-		require.Equal(t, object.GetGeneration(), object.Status().ObservedGeneration)
-	})
-	t.Log(object.Status().Conditions)
+	require.Nil(t, object.Await(operator.Ready, "Stopped", "enabled is false").Claim)
+	running := object.Edit(`spec: {enabled: true}`).Ready()
+	require.Equal(t, running.Claim, object.Edit(`spec: {enabled: false}`).Await(operator.Ready, "Stopped").Claim)
+	require.Equal(t, running.Outputs, s.cluster.Secret(t, "team", "dormant"))
+	object.Delete().Stalled("Refused", "enabled is false", "deleteResource: false")
 	require.Equal(t, []string{"WAITING"}, s.launches("dormant"))
-	object.Delete().Gone()
+	object.Edit(`spec: {enabled: true}`).Gone()
 	require.Equal(t, []string{"TERMINATED"}, s.launches("dormant"))
 }
 

@@ -1,8 +1,8 @@
 // Package operator runs the engine from Kubernetes objects. It knows no kind by name.
 //
 // Each kind has two queues. Work holds objects that changed or have steps under way, and only
-// it writes. Checks holds the periodic looks at all other objects: a check goes the same way as
-// work does, but hands the object over at the first write. Checks have their own workers, so
+// it acts. Checks holds the periodic looks at all other objects: a check goes the same way as
+// work does, but hands the object over at the first change. Checks have their own workers, so
 // however long a rate limit holds them up, they never keep work waiting.
 package operator
 
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -23,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -62,11 +64,11 @@ type operator struct {
 	metrics   *collector
 }
 
-// Run serves until ctx ends or the lease is lost.
+// Run serves until ctx ends or the lease is lost. It writes to the logger in ctx, or else to the global one.
 func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	cluster = rest.CopyConfig(cluster)
 	cluster.QPS = -1 // The API server's own fairness does the pacing.
-	mgr, err := manager.New(cluster, managerOptions(options))
+	mgr, err := manager.New(cluster, managerOptions(log.FromContext(ctx), options))
 	if err != nil {
 		return fmt.Errorf("connect to Kubernetes: %w", err)
 	}
@@ -87,8 +89,9 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	return mgr.Start(ctx)
 }
 
-func managerOptions(options Options) manager.Options {
+func managerOptions(logger logr.Logger, options Options) manager.Options {
 	return manager.Options{
+		Logger:                        logger,
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress:        options.ProbeAddress,
 		LeaderElection:                options.LeaderElect,

@@ -36,7 +36,7 @@ type pass struct {
 	settings v1.Operated
 	status   Status
 	memory   *memory
-	// checking is set for a periodic check, which writes nothing.
+	// checking is set for a periodic check, which changes nothing.
 	checking bool
 	// released is set once a deleted object has been let go.
 	released bool
@@ -132,7 +132,7 @@ func (p *pass) save(ctx context.Context) error {
 	switch {
 	case err != nil || equality.Semantic.DeepEqual(stored, p.status):
 		return err
-	case p.checking:
+	case p.checking && !onlyStateMoved(stored, p.status):
 		return errWouldWrite
 	}
 	updated := p.object.DeepCopy()
@@ -149,6 +149,14 @@ func (p *pass) save(ctx context.Context) error {
 		p.announce(ctx, now.Reason == retrying || meta.IsStatusConditionTrue(p.status.Conditions, Stalled), now.Reason, now.Message)
 	}
 	return nil
+}
+
+// onlyStateMoved reports whether a ready resource merely has another state, as a cluster has when it
+// begins a job. A check records that itself, since work would read everything again at the full rate.
+func onlyStateMoved(before, after Status) bool {
+	ready := meta.IsStatusConditionTrue(before.Conditions, Ready) && meta.IsStatusConditionTrue(after.Conditions, Ready)
+	before.State, before.Conditions = after.State, after.Conditions
+	return ready && equality.Semantic.DeepEqual(before, after)
 }
 
 func (p *pass) announce(ctx context.Context, warning bool, reason, message string) {

@@ -99,6 +99,8 @@ func (p *pass) planRemovalWith(ctx context.Context, target *engine.Target, acces
 	switch {
 	case item.Err != nil:
 		return nil, item.Err
+	case switchedOff(item):
+		return nil, stall("Refused", "%s; change that, or %s", strings.Join(item.Plan.Notes, "; "), letGo)
 	case item.Plan.Where != claim.Where:
 		return nil, stall(unreachableClaim, "this object made %s, but its credentials now lead to %s; restore them, or %s", claim, item.Plan.Where, letGo)
 	case claim.Doubtful && item.State.Phase != engine.Absent && !p.flag(Adopt):

@@ -146,5 +146,7 @@ func testWidgets(t *testing.T, cluster *kubetest.Cluster) {
 		"invalid spec": w.invalidSpec, "keep": w.keep, "force": w.force, "dependents": w.dependents, "rivals": w.rivals,
 		"connection secret": w.connectionSecret, "confinement": w.confinement, "providers": w.providers, "secrets": w.secrets,
 	})
+	require.Contains(t, first.Log(), "(secret)")
+	require.NotContains(t, first.Log(), marker)
 	t.Run("restart", func(t *testing.T) { w.restart(t, first, options) })
 }

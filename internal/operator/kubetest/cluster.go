@@ -23,13 +23,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/billet/billet/internal/testkit"
+	"github.com/billet/billet/internal/version"
 )
 
 // Namespace is where the chart is installed.
 const Namespace = "billet-system"
 
 // Patience bounds every wait. It is far more than any needs, so that a busy machine passes too.
-const Patience = 30 * time.Second
+const Patience = 2 * time.Minute
 
 // Cluster is a running API server.
 type Cluster struct {
@@ -38,10 +39,10 @@ type Cluster struct {
 	// OperatorKubeconfig is a file with the rights of the chart's service account, and no others.
 	OperatorKubeconfig string
 
-	dir, address, adminKubeconfig string
+	dir, address, adminKubeconfig, chart string
 }
 
-// Start returns a cluster that ends with the test. Helm installs the chart, with these values set.
+// Start returns a cluster that ends with the test. Helm packages the chart and installs it, with these values set.
 func Start(t testing.TB, values ...string) *Cluster {
 	t.Helper()
 	c := &Cluster{dir: t.TempDir(), address: testkit.FreeAddress(t)}
@@ -57,6 +58,9 @@ func Start(t testing.TB, values ...string) *Cluster {
 	require.NoError(t, err)
 
 	c.Make(t, `{apiVersion: v1, kind: Namespace, metadata: {name: `+Namespace+`, labels: {pod-security.kubernetes.io/warn: restricted}}}`)
+	_, err = c.Try(t, "", "helm", "package", "deploy/chart", "--destination", c.dir)
+	require.NoError(t, err)
+	c.chart = filepath.Join(c.dir, "billet-"+version.Number+".tgz")
 	c.Helm(t, "install", values...)
 	c.Kubectl(t, "", "wait", "--for=condition=Established", "crd", "--all", "--timeout="+Patience.String())
 	c.OperatorKubeconfig = c.kubeconfig(t, strings.TrimSpace(c.Kubectl(t, "", "create", "token", "billet-operator", "-n", Namespace)), Namespace)
@@ -134,7 +138,7 @@ func (c *Cluster) Kubectl(t testing.TB, stdin string, args ...string) string {
 func (c *Cluster) Helm(t testing.TB, verb string, values ...string) {
 	t.Helper()
 	set := strings.Join(append([]string{"image.repository=example.invalid/billet"}, values...), ",")
-	output, err := c.Try(t, "", "helm", verb, "billet", "deploy/chart", "--namespace", Namespace, "--set", set)
+	output, err := c.Try(t, "", "helm", verb, "billet", c.chart, "--namespace", Namespace, "--set", set)
 	require.NoError(t, err)
 	require.NotContains(t, output, "PodSecurity")
 }

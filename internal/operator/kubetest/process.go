@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -48,6 +49,8 @@ func (c *Cluster) StartOperator(t testing.TB, vars map[string]string, args ...st
 type Running struct {
 	Endpoints
 	Stop func()
+	// Log returns all that it has logged, debugging lines included.
+	Log func() string
 }
 
 // RunOperator is StartOperator without the binary, so only one can run at a time.
@@ -58,7 +61,14 @@ func (c *Cluster) RunOperator(t testing.TB, options operator.Options) Running {
 	options.ProbeAddress, options.MetricsAddress = endpoints.Probes, endpoints.Metrics
 	options.TrustedNamespaces, options.DriftInterval = []string{"default"}, cmp.Or(options.DriftInterval, time.Second)
 	config := Config(t, c.OperatorKubeconfig)
-	ctx, cancel := context.WithCancel(context.Background())
+	var mutex sync.Mutex
+	var logged strings.Builder
+	logger := funcr.NewJSON(func(line string) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		logged.WriteString(line + "\n")
+	}, funcr.Options{Verbosity: 5})
+	ctx, cancel := context.WithCancel(log.IntoContext(context.Background(), logger))
 	var group sync.WaitGroup
 	group.Go(func() { assert.NoError(t, operator.Run(ctx, config, options)) })
 	stop := func() {
@@ -67,7 +77,11 @@ func (c *Cluster) RunOperator(t testing.TB, options operator.Options) Running {
 	}
 	t.Cleanup(stop)
 	Eventually(t, func(t *assert.CollectT) { Fetch(t, "http://"+endpoints.Probes+"/readyz") })
-	return Running{endpoints, stop}
+	return Running{endpoints, stop, func() string {
+		mutex.Lock()
+		defer mutex.Unlock()
+		return logged.String()
+	}}
 }
 
 // Fetch returns the body of a GET that must succeed.
