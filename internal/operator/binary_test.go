@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/billet/billet/internal/operator"
 	"github.com/billet/billet/internal/operator/kubetest"
 	"github.com/billet/billet/internal/testkit"
 )
@@ -116,6 +117,16 @@ func testBinaryOnMoto(t *testing.T, cluster *kubetest.Cluster) {
 
 	object.Edit(`spec: {core_instance_group_ebs_size: 64}`).Stalled("NeedsReplacement", "core_instance_group_ebs_size")
 	require.Equal(t, types.ClusterStateWaiting, onlyCluster(t).Status.State)
+
+	// A check notes that the cluster has begun a job, and hands nothing to the workers.
+	object.Edit(`spec: {core_instance_group_ebs_size: 32}`).Ready()
+	awaitChecks(t, third.Endpoints, 1)
+	handed := third.Metric(t, "billet_drift_checks_total", `changed="true"`)
+	job := types.StepConfig{Name: new("job"), HadoopJarStep: &types.HadoopJarStepConfig{Jar: new("job.jar")}}
+	_, err = clusters.AddJobFlowSteps(ctx, &emr.AddJobFlowStepsInput{JobFlowId: &id, Steps: []types.StepConfig{job}})
+	require.NoError(t, err)
+	object.Await(operator.Ready, "Ready", "RUNNING")
+	require.Equal(t, handed, third.Metric(t, "billet_drift_checks_total", `changed="true"`))
 
 	object.Delete().Gone()
 	require.Equal(t, types.ClusterStateTerminated, onlyCluster(t).Status.State)

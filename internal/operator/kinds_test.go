@@ -78,19 +78,25 @@ func example(t *testing.T, cluster *kubetest.Cluster, file, name, spec string) *
 
 func testKinds(t *testing.T, cluster *kubetest.Cluster) {
 	s := &services{InMemory: sandbox.Memory(), cluster: cluster}
-	t.Cleanup(func() { require.NoError(t, s.Close()) })
+	t.Cleanup(func() { require.NoError(t, s.Tenancy.Close()) })
 	access := s.Access()
 	s.next, access.Transport = access.Transport, s
 	cluster.MakeExampleSecrets(t, "team", access)
 	cluster.MakeExampleSecrets(t, "other", access)
-	cluster.RunOperator(t, operator.Options{Kinds: kinds.All(), Access: access, DriftInterval: time.Minute})
+	running := cluster.RunOperator(t, operator.Options{Kinds: kinds.All(), Access: access, DriftInterval: time.Minute})
 
 	t.Run("examples", s.examples)
 	together(t, map[string]func(*testing.T){
 		"schemas": s.schemas, "bad instance type": s.badInstanceType, "kept": s.kept, "dies at launch": s.diesAtLaunch,
 		"completes": s.completes, "region edit": s.regionEdit, "disabled": s.disabled, "cdp": s.cdp, "shrink": s.shrink,
+		"migration": s.migration, "secrets": s.secrets,
 	})
 	require.Empty(t, s.inventory())
+	shown := running.Log() + cluster.Kubectl(t, "", "get", "events", "-A", "-o=json")
+	require.Contains(t, shown, "(secret)")
+	for _, secret := range []string{marker, access.Vars["CDP_PRIVATE_KEY"], access.Vars["BILLET_TOKEN"]} {
+		require.NotContains(t, shown, secret)
+	}
 }
 
 func (s *services) examples(t *testing.T) {
@@ -179,6 +185,21 @@ func (s *services) kept(t *testing.T) {
 	object.Delete().Gone()
 }
 
+// The stand-in quotes an instance type that it does not know, as any service may quote a secret.
+func (s *services) secrets(t *testing.T) {
+	s.cluster.Make(t, kubetest.SecretManifest("team", "kdc", `password: `+marker))
+	object := example(t, s.cluster, "emr.yaml", "guarded", `route_table_id: rtb-00000007, core_instance_group_instance_type: `+marker+`.huge,
+kerberos_enabled: true, security_configuration: kerberos, kerberos_kdc_admin_password: {secretKeyRef: {name: kdc, key: password}}`).Create()
+	status := object.Await(operator.Reconciling, "Retrying", "(secret).huge")
+	require.NotContains(t, toJSON(t, status.Conditions), marker)
+	status = object.Annotate(operator.PlanOnly, "true").Edit(`spec: {core_instance_group_instance_type: m5.xlarge}`).Stalled("PlanOnly")
+	require.Contains(t, toJSON(t, status.Plan), "kerberos_kdc_admin_password")
+	require.NotContains(t, toJSON(t, status), marker)
+	require.NotContains(t, toJSON(t, object.Annotate(operator.PlanOnly, "false").Ready()), marker)
+	require.NotEmpty(t, s.sent(`"KdcAdminPassword":"`+marker))
+	object.Delete().Gone()
+}
+
 func (s *services) diesAtLaunch(t *testing.T) {
 	object := example(t, s.cluster, "emr.yaml", "stillborn", `route_table_id: rtb-00000003, bootstrap_action: [{name: b, path: "file:/bin/false"}]`).Create()
 	object.Stalled("Failed", "BOOTSTRAP_FAILURE")
@@ -237,7 +258,7 @@ spec: {credentialsSecretRef: {name: cdp}, `+spec+`}}`)
 	environment.Delete().Stalled("InUse", "MLWorkspace/other/guest")
 	guest.Delete().Gone()
 	environment.Gone()
-	require.Contains(t, s.sent("deleteWorkspace")[1], `"removeStorage":true`)
+	require.Len(t, having(s.sent("deleteWorkspace"), `"removeStorage":true`), 1)
 }
 
 func (s *services) shrink(t *testing.T) {

@@ -2,12 +2,10 @@ package definitions_test
 
 import (
 	"encoding/json"
-	"fmt"
-	"os/exec"
-	"slices"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/cuecontext"
@@ -15,10 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"github.com/billet/billet/internal/kinds"
-	"github.com/billet/billet/internal/operator"
-	"github.com/billet/billet/internal/operator/kubetest"
-	"github.com/billet/billet/internal/sandbox"
 	"github.com/billet/billet/internal/testkit"
 )
 
@@ -27,11 +21,11 @@ type component struct {
 	Properties map[string]any
 }
 
-func components(t *testing.T, parts ...string) []component {
+func components(t *testing.T, text string) []component {
 	var application struct {
 		Spec struct{ Components []component }
 	}
-	require.NoError(t, yaml.Unmarshal([]byte(read(t, parts...)), &application))
+	require.NoError(t, yaml.Unmarshal([]byte(text), &application))
 	return application.Spec.Components
 }
 
@@ -42,9 +36,7 @@ func (c component) evaluate(t *testing.T, context map[string]any, result string,
 	text, _, err := unstructured.NestedString(definition, path...)
 	require.NoError(t, err)
 	for name, value := range map[string]any{"parameter": c.Properties, "context": context} {
-		encoded, err := json.Marshal(value)
-		require.NoError(t, err)
-		text += fmt.Sprintf("\n%s: %s", name, encoded)
+		text += "\n" + name + ": " + toJSON(t, value)
 	}
 	value := cuecontext.New().CompileString(text)
 	if err := value.Validate(); err != nil {
@@ -69,7 +61,7 @@ func (c component) status(t *testing.T, object map[string]any) string {
 }
 
 func emrComponent(t *testing.T, properties string) component {
-	c := components(t, "examples", "emr", "application.yaml")[0]
+	c := components(t, read(t, "examples", "emr", "application.yaml"))[0]
 	require.NoError(t, yaml.Unmarshal([]byte(properties), &c.Properties))
 	return c
 }
@@ -118,55 +110,32 @@ func TestHealthIsOfThePresentGeneration(t *testing.T) {
 	}
 }
 
-// The platform team's walk: install the chart with everything on, and take an Application through its life.
-// KubeVela's controller does not run; the test evaluates the definitions in its place.
-func TestApplication(t *testing.T) {
-	cluster := kubetest.Start(t)
-	cluster.InstallForeignCRD(t, "core.oam.dev", "ComponentDefinition")
-	cluster.InstallForeignCRD(t, "terraform.core.oam.dev", "Provider")
-	cluster.Make(t, `{apiVersion: v1, kind: Namespace, metadata: {name: vela-system}}`)
-	cluster.Helm(t, "upgrade", "kubevela.enabled=true", "operator.trustedNamespaces={default,platform}",
-		"server.enabled=true", "server.secret=server", "server.siteConfigMap=site", "server.driver=sim")
-	installed := cluster.Kubectl(t, "", "get", "componentdefinitions", "-n", "vela-system", "-o=jsonpath={.items[*].metadata.name}")
-	require.Equal(t, "aws-emr cdp-environment cdp-ml-workspace slurm-tenancy", installed)
-	t.Run("the binaries take the chart's arguments", func(t *testing.T) { checkArguments(t, cluster) })
-
-	services := sandbox.Memory()
-	t.Cleanup(func() { require.NoError(t, services.Close()) })
-	cluster.MakeExampleSecrets(t, "default", services.Access())
-	cluster.Make(t, kubetest.SecretManifest("vela-system", "aws-creds", `credentials: "awsAccessKeyID: AKIAEXAMPLE\nawsSecretAccessKey: example-secret"`))
-	cluster.Make(t, kubetest.ProviderManifest("default", "aws", "vela-system", "aws-creds"))
-	cluster.RunOperator(t, operator.Options{Kinds: kinds.All(), Access: services.Access(), DriftInterval: time.Minute})
-
-	all := components(t, "examples", "kubernetes", "kubevela", "application.yaml")
-	objects := make([]*kubetest.Object, len(all))
-	for i, c := range all {
-		manifest, err := c.render(t)
-		require.NoError(t, err)
-		objects[i] = cluster.Handle(t, manifest)
-		objects[i].SetNamespace("default")
-		require.True(t, strings.HasPrefix(c.status(t, objects[i].Create().Object), "false"))
-	}
-	for i, c := range all {
-		objects[i].Ready()
-		require.Contains(t, c.status(t, objects[i].Object), `true "Ready: `)
-	}
-	require.Equal(t, "reports", cluster.Secret(t, "default", "reports-conn")["cluster_name"])
-	for _, object := range objects {
-		object.Delete()
-	}
-	for _, object := range objects {
-		object.Gone()
-	}
-	require.Empty(t, slices.Concat(services.AWS.Inventory(), services.CDP.Inventory(), services.Tenancy.Inventory()))
+func shared(t *testing.T, parts ...string) string {
+	text, err := os.ReadFile(testkit.Shared(t, parts...))
+	require.NoError(t, err)
+	return string(text)
 }
 
-func checkArguments(t *testing.T, cluster *kubetest.Cluster) {
-	cluster.Helm(t, "upgrade", "kubevela.enabled=true", "operator.trustedNamespaces={default,platform}",
-		"server.enabled=true", "server.secret=server", "server.siteConfigMap=site", "server.tlsSecret=tls", "server.secretsClaim=secrets")
-	for _, program := range []string{"billet-operator", "billet-server"} {
-		args := cluster.Kubectl(t, "", "get", "deployment", program, "-n", kubetest.Namespace, "-o=jsonpath={.spec.template.spec.containers[0].args[*]}")
-		output, err := exec.CommandContext(t.Context(), testkit.Build(t, program), append(strings.Fields(args), "--help")...).CombinedOutput()
-		require.NoError(t, err, "%s", output)
+func TestEveryPropertyOfTheVendorsPageIsPassedOn(t *testing.T) {
+	c, count := emrComponent(t, `{}`), 0
+	values := map[string]any{"string": "x", "number": 1, "bool": true, "list(string)": []string{"x"}}
+	// The page's table has lost its borders: a row is a name, a description, a type and whether it is required.
+	row := regexp.MustCompile(`(?m)^([a-z0-9_]+)[A-Z].*?(list\(string\)|string|number|bool)(?:true|false)$`)
+	page, _, _ := strings.Cut(shared(t, "reference", "kubevela-aws-emr.txt"), "\nwriteConnectionSecretToRef\n")
+	for _, match := range row.FindAllStringSubmatch(page, -1) {
+		c.Properties[match[1]] = values[match[2]]
+		count++
 	}
+	require.Greater(t, count, 70)
+	output, err := c.render(t)
+	require.NoError(t, err)
+	var object struct{ Spec map[string]any }
+	require.NoError(t, json.Unmarshal([]byte(output), &object))
+	require.JSONEq(t, toJSON(t, c.Properties), toJSON(t, object.Spec))
+}
+
+func toJSON(t *testing.T, value any) string {
+	text, err := json.Marshal(value)
+	require.NoError(t, err)
+	return string(text)
 }

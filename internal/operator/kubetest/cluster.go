@@ -34,8 +34,8 @@ const Patience = 2 * time.Minute
 
 // Cluster is a running API server.
 type Cluster struct {
-	// Client has every right.
-	client.Client
+	// The client has every right.
+	client.WithWatch
 	// OperatorKubeconfig is a file with the rights of the chart's service account, and no others.
 	OperatorKubeconfig string
 
@@ -54,7 +54,7 @@ func Start(t testing.TB, values ...string) *Cluster {
 		return err == nil
 	}, Patience, 500*time.Millisecond)
 	var err error
-	c.Client, err = client.New(Config(t, c.adminKubeconfig), client.Options{})
+	c.WithWatch, err = client.NewWithWatch(Config(t, c.adminKubeconfig), client.Options{})
 	require.NoError(t, err)
 
 	c.Make(t, `{apiVersion: v1, kind: Namespace, metadata: {name: `+Namespace+`, labels: {pod-security.kubernetes.io/warn: restricted}}}`)

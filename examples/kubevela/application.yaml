@@ -1,5 +1,5 @@
 # One component of each type. The aws-emr component is as it was for terraform-controller, and
-# takes its credentials from the same Provider; the others use the Secrets of the examples above this folder.
+# takes its credentials from the same Provider; the others use the Secrets of the examples in ../kubernetes.
 apiVersion: core.oam.dev/v1beta1
 kind: Application
 metadata:
