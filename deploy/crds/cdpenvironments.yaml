@@ -469,6 +469,12 @@ spec:
                   namespace:
                     type: string
                 type: object
+              notes:
+                description: What else the last plan had to say, such as the values
+                  that cannot be checked.
+                items:
+                  type: string
+                type: array
               observedGeneration:
                 description: The generation that the conditions describe.
                 type: integer
@@ -509,11 +515,9 @@ spec:
                     items:
                       type: string
                     type: array
-                  notes:
-                    description: Anything else to know.
-                    items:
-                      type: string
-                    type: array
+                  omitted:
+                    description: How many more changes there are.
+                    type: integer
                   where:
                     description: The account, region or server.
                     type: string

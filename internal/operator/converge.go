@@ -42,7 +42,7 @@ func (p *pass) converge(ctx context.Context) (outcome, error) {
 	if err := p.contest(ctx, claim, false); err != nil {
 		return outcome{}, err
 	}
-	p.status.Plan = pendingPlan(item)
+	p.show(item)
 	moved := held != nil && !held.same(claim)
 	ours, exists := held != nil && !moved && !held.Doubtful, item.State.Phase != engine.Absent
 	if ours {
@@ -95,7 +95,7 @@ func (p *pass) offerAdoption(ctx context.Context, refused *engine.Item, access e
 	if item.Err != nil || len(item.Plan.Refusals) >= len(refused.Plan.Refusals) {
 		return item.Err
 	}
-	p.status.Plan = pendingPlan(item)
+	p.show(item)
 	return p.needAdoption(p.claimOf(item))
 }
 

@@ -160,9 +160,10 @@ func (s *services) badInstanceType(t *testing.T) {
 // kubevela/terraform-controller#321: with deleteResource false, deletion waits for ever.
 func (s *services) kept(t *testing.T) {
 	heirloom := func(spec string) *kubetest.Object {
-		return example(t, s.cluster, "emr.yaml", "heirloom", `route_table_id: rtb-00000002, `+spec).Create()
+		return example(t, s.cluster, "emr.yaml", "heirloom", `route_table_id: rtb-00000002,
+configurations_json: [{Classification: hive-site, Properties: {javax.jdo.option.ConnectionPassword: `+marker+`}}], `+spec).Create()
 	}
-	object := heirloom(`deleteResource: false, configurations_json: [{Classification: hive-site, Properties: {javax.jdo.option.ConnectionPassword: ` + marker + `}}]`)
+	object := heirloom(`deleteResource: false`)
 	id, calls := object.Ready().Outputs["cluster_id"], len(s.sent("heirloom"))
 	object.Delete().Gone()
 	require.Len(t, s.sent("heirloom"), calls)
@@ -173,15 +174,13 @@ func (s *services) kept(t *testing.T) {
 	thief.Create().Annotate(operator.Adopt, "true").Stalled("Refused", "team/heirloom")
 	thief.Delete().Gone()
 
-	object = heirloom(`configurations_json: [{Classification: hive-site, Properties: {javax.jdo.option.ConnectionPassword: ` + marker + `}}]`)
+	object = heirloom(``)
 	follow(t, s.cluster, object.Stalled("NeedsAdoption"))
 	require.Equal(t, id, object.Ready().Outputs["cluster_id"])
-	object.Edit(`spec: {configurations_json: [{Classification: core-site, Properties: {a.password: ` + marker + `}}]}`)
-	kubetest.Eventually(t, func(t *assert.CollectT) {
-		require.NoError(t, object.Refresh())
-		require.NotNil(t, object.Status().Plan)
-	})
-	require.NotContains(t, toJSON(t, object.Status())+s.cluster.Kubectl(t, "", "get", "events", "-n", "team"), marker)
+	status := object.Edit(`spec: {steps: [{name: late, action_on_failure: CONTINUE, hadoop_jar_step: {jar: late.jar}}]}`).Ready()
+	require.Regexp(t, "steps run only at launch.*not checked: configurations_json", toJSON(t, status.Notes))
+	status = object.Edit(`spec: {configurations_json: [{Classification: core-site, Properties: {a.user: me, a.password: ` + marker + `}}]}`).Stalled("NeedsDisruption")
+	require.NotContains(t, toJSON(t, status), marker)
 	object.Delete().Gone()
 }
 

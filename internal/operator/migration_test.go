@@ -34,7 +34,7 @@ func (d disguise) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // migration is the operator's part of the move from terraform-controller that docs/kubernetes.md describes.
 func (s *services) migration(t *testing.T) {
-	object := example(t, s.cluster, "emr.yaml", "veteran", `create_vpc_endpoint_s3: false, deleteResource: false`)
+	object := example(t, s.cluster, "emr.yaml", "veteran", `create_vpc_endpoint_s3: false`)
 	spec, err := document.FromValue(object.Object["spec"])
 	require.NoError(t, err)
 	target, faults := emr.Kinds()[0].Decode(engine.Meta{Name: "veteran"}, spec, engine.DecodeOptions{})
@@ -45,6 +45,7 @@ func (s *services) migration(t *testing.T) {
 	require.NoError(t, built.Apply(t.Context(), engine.ApplyOptions{}))
 	oldSecret := s.cluster.Make(t, kubetest.SecretManifest("team", "veteran", `cluster_id: old`))
 
+	object.Override(`deleteResource: false`)
 	object.Create().Stalled("SecretNotOurs")
 	oldSecret.Delete()
 	status := object.Stalled("NeedsAdoption")

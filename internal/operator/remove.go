@@ -106,7 +106,7 @@ func (p *pass) planRemovalWith(ctx context.Context, target *engine.Target, acces
 	case claim.Doubtful && item.State.Phase != engine.Absent && !p.flag(Adopt):
 		return nil, stall("NeedsAdoption", "%v; or %s", p.needAdoption(claim), letGo)
 	}
-	p.status.Plan = pendingPlan(item)
+	p.show(item)
 	return run, nil
 }
 

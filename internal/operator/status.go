@@ -2,7 +2,6 @@ package operator
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -35,6 +34,7 @@ type Status struct {
 	State              string             `json:"state,omitempty" doc:"The service's own word for the resource's state."`
 	Outputs            map[string]string  `json:"outputs,omitempty" doc:"The outputs, which the connection Secret also holds."`
 	Warnings           []string           `json:"warnings,omitempty" doc:"Warnings about the spec."`
+	Notes              []string           `json:"notes,omitempty" doc:"What else the last plan had to say, such as the values that cannot be checked."`
 	Plan               *PendingPlan       `json:"plan,omitempty" doc:"The changes that are under way or waiting."`
 	Claim              *Claim             `json:"claim,omitempty" doc:"What the object has made or adopted. Deletion goes by this, not by the spec."`
 	ConnectionSecret   *SecretName        `json:"connectionSecret,omitempty" doc:"The Secret that the outputs were last written to."`
@@ -47,7 +47,7 @@ type PendingPlan struct {
 	Where   string          `json:"where,omitempty" doc:"The account, region or server."`
 	Changes []PendingChange `json:"changes,omitempty" doc:"The differences. Those that need consent come first."`
 	Losses  []string        `json:"losses,omitempty" doc:"The data that would be destroyed."`
-	Notes   []string        `json:"notes,omitempty" doc:"Anything else to know."`
+	Omitted int             `json:"omitted,omitempty" doc:"How many more changes there are."`
 }
 
 // PendingChange is one difference.
@@ -75,15 +75,25 @@ func isTrue(condition *metav1.Condition) bool {
 	return condition != nil && condition.Status == metav1.ConditionTrue
 }
 
+// show puts a plan in the status. Notes outlast their plan, so that an edit which has no effect is
+// not passed over in silence. A check leaves them, as they are no reason to write.
+func (p *pass) show(item *engine.Item) {
+	p.status.Plan = pendingPlan(item)
+	if p.checking {
+		return
+	}
+	notes := slices.Clone(item.Plan.Notes)
+	if len(item.Plan.NotChecked) > 0 {
+		notes = append(notes, "not checked: "+strings.Join(item.Plan.NotChecked, ", "))
+	}
+	p.status.Notes = lines(item, notes)
+}
+
 // pendingPlan returns nil if the item has nothing to change.
 func pendingPlan(item *engine.Item) *PendingPlan {
 	plan := item.Plan
 	if plan.Action == engine.None && len(plan.Changes) == 0 {
 		return nil
-	}
-	notes := slices.Clone(plan.Notes)
-	if len(plan.NotChecked) > 0 {
-		notes = append(notes, "not checked: "+strings.Join(plan.NotChecked, ", "))
 	}
 	var weighty, harmless []PendingChange
 	for _, change := range plan.Changes {
@@ -98,10 +108,8 @@ func pendingPlan(item *engine.Item) *PendingPlan {
 		}
 	}
 	changes := append(weighty, harmless...)
-	if len(changes) > maxLines {
-		changes, notes = changes[:maxLines], slices.Insert(notes, 0, fmt.Sprintf("%d more changes are not shown", len(changes)-maxLines))
-	}
-	return &PendingPlan{Action: string(plan.Action), Where: plan.Where, Changes: changes, Losses: lines(item, plan.Losses), Notes: lines(item, notes)}
+	shown := min(len(changes), maxLines)
+	return &PendingPlan{Action: string(plan.Action), Where: plan.Where, Changes: changes[:shown], Omitted: len(changes) - shown, Losses: lines(item, plan.Losses)}
 }
 
 func valueText(value any) string {
