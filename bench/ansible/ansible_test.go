@@ -116,14 +116,20 @@ func BenchmarkManyWorkspaces(b *testing.B) {
 		near.play(b, 1, starter(b, "env", home))
 		loop := fmt.Sprintf("%s\n    loop: '{{ range(%d) | list }}'", starter(b, "ml", fmt.Sprintf("ml-%x-{{ item }}", rand.Uint32())), size)
 		near.play(b, 1, loop).Print(fmt.Sprintf("playbook: ml creates %d in a loop", size))
-		loops = append(loops, near.play(b, 0, loop))
-		loops[len(loops)-1].Print(fmt.Sprintf("playbook: ml finds %d unchanged in a loop", size))
+		if len(loops) < len(sizes) {
+			loops = append(loops, near.play(b, 0, loop))
+			loops[len(loops)-1].Print(fmt.Sprintf("playbook: ml finds %d unchanged in a loop", size))
+		}
+		// Ansible runs the items of a loop one after another, so a longer one would only sleep for minutes.
+		if size <= 100 {
+			far.play(b, 0, loop).Print(fmt.Sprintf("playbook: ml finds %d unchanged in a loop, +%s", size, measure.Latency))
+		}
 
 		list := fmt.Sprintf("billet.cloud.ml_info:\n    register: found\n    failed_when: found.workspaces | length != %d", size)
 		listings = append(listings, near.play(b, 0, list))
 		listings[len(listings)-1].Print(fmt.Sprintf("playbook: ml_info over %d", size))
 		far.play(b, 0, list).Print(fmt.Sprintf("playbook: ml_info over %d, +%s", size, measure.Latency))
 	}
-	measure.Linear(b, "ml in a loop", sizes, loops[:len(sizes)])
+	measure.Linear(b, "ml in a loop", sizes, loops)
 	measure.Linear(b, "ml_info", sizes, listings[:len(sizes)])
 }
