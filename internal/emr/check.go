@@ -267,7 +267,8 @@ func (c checker) kerberos() {
 		c.unused("while kerberos_enabled is false", "kerberos_realm", "kerberos_kdc_admin_password",
 			"kerberos_cross_realm_trust_principal_password", "kerberos_ad_domain_join_user", "kerberos_ad_domain_join_password")
 	case !c.spec.KDCAdminPassword.Given():
-		c.Errorf("kerberos_kdc_admin_password", "is needed when kerberos_enabled is true")
+		// An export cannot have it, and a running cluster does not need it.
+		c.Warnf("kerberos_enabled", "a launch is refused without kerberos_kdc_admin_password")
 	case c.spec.SecurityConfiguration == "":
 		c.Warnf("kerberos_enabled", "EMR also needs a security_configuration that turns Kerberos on")
 	}

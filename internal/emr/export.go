@@ -13,7 +13,6 @@ import (
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/emr/types"
 
-	v1 "github.com/billet/billet/api/v1"
 	"github.com/billet/billet/internal/emr/cloud"
 	"github.com/billet/billet/internal/emr/label"
 	"github.com/billet/billet/internal/emr/mapping"
@@ -44,7 +43,7 @@ func (c *client) Export(ctx context.Context, name string) (engine.Exported[spec]
 	var masker redact.Masker
 	e.Spec = masker.Spec(*e.Spec)
 	if e.Spec.KerberosEnabled {
-		e.Spec.KDCAdminPassword = v1.NewSecret(v1.Masked)
+		e.note("the Kerberos passwords and domain join user are left out; add them before a launch")
 	}
 	for _, path := range notChecked(e.Spec, masker.Secrets) {
 		e.Notes = append(e.Notes, path+" is a secret, and has a placeholder that must be replaced before a launch")

@@ -79,8 +79,8 @@ func (p *planner) planApply() {
 	case p.Changes != nil:
 		p.Action = engine.Update
 	}
-	if next.launch || len(next.difference.Reconfigure) > 0 {
-		p.refusePlaceholders(masker.Secrets, next.launch)
+	if next.launch || next.difference.Reconfigure != nil || next.difference.AddTask && p.details.Overrides(p.spec) != nil {
+		p.refuseMissingSecrets(masker.Secrets, next.launch)
 	}
 	p.Observe = p.observeResult
 }
@@ -273,9 +273,12 @@ func kerberosSecrets(s *spec) []redact.Secret {
 	}
 }
 
-// refusePlaceholders keeps the mask that export writes from being sent as a password.
-func (p *planner) refusePlaceholders(secrets []redact.Secret, launching bool) {
-	for _, secret := range slices.Concat(kerberosSecrets(p.spec), secrets) {
+// refuseMissingSecrets keeps what export could not read back from being sent as it is.
+func (p *planner) refuseMissingSecrets(secrets []redact.Secret, launching bool) {
+	if launching && p.spec.KerberosEnabled && !p.spec.KDCAdminPassword.Given() {
+		p.Refuse("kerberos_kdc_admin_password is needed to launch a cluster with Kerberos")
+	}
+	for _, secret := range secrets {
 		if secret.Value == v1.Masked && (launching || strings.HasPrefix(secret.Path, "configurations_json")) {
 			p.Refuse("%s is still the placeholder %s; put in the real value", secret.Path, v1.Masked)
 		}

@@ -93,7 +93,7 @@ func (l Live) chooseTask(d *Difference, want *v1.EMRClusterSpec, name string) *t
 	groups := l.TaskGroups(name)
 	for _, group := range groups {
 		have := *want
-		Task(&have).read(group, *l.Cluster.Id)
+		Task(&have).read(group, l.Cluster)
 		Task(&have).forgive(Task(want))
 		// An idle group that missed a reconfiguration is not worth restarting.
 		usable := InUse(group) || want.TaskCount == 0 || l.configured(group, want)

@@ -44,10 +44,10 @@ func (l Live) ReadInto(s *v1.EMRClusterSpec, task *types.InstanceGroup) {
 	if s.KerberosEnabled = c.KerberosAttributes != nil && aws.ToString(c.KerberosAttributes.Realm) != ""; s.KerberosEnabled {
 		s.KerberosRealm = *c.KerberosAttributes.Realm
 	}
-	Master(s).read(l.Group(types.InstanceGroupTypeMaster), *c.Id)
-	Core(s).read(l.Group(types.InstanceGroupTypeCore), *c.Id)
+	Master(s).read(l.Group(types.InstanceGroupTypeMaster), c)
+	Core(s).read(l.Group(types.InstanceGroupTypeCore), c)
 	if s.CreateTaskGroup = task != nil; s.CreateTaskGroup {
-		Task(s).read(task, *c.Id)
+		Task(s).read(task, c)
 	}
 }
 

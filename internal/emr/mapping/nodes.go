@@ -65,7 +65,7 @@ func (n Nodes) Config(names label.Label) types.InstanceGroupConfig {
 	return config
 }
 
-func (n Nodes) read(group *types.InstanceGroup, clusterID string) {
+func (n Nodes) read(group *types.InstanceGroup, cluster *types.Cluster) {
 	if group == nil {
 		*n.Count = 0
 		return
@@ -79,10 +79,11 @@ func (n Nodes) read(group *types.InstanceGroup, clusterID string) {
 		volume := group.EbsBlockDevices[0].VolumeSpecification
 		*n.VolumeType, *n.Size, *n.IOPS = aws.ToString(volume.VolumeType), aws.ToInt32(volume.SizeInGB), aws.ToInt32(volume.Iops)
 	}
-	if group.EbsOptimized != nil {
-		*n.Optimized = *group.EbsOptimized
+	// EMR leaves out false. An emulator that drops the field altogether drops the collection type too.
+	if group.EbsOptimized != nil || cluster.InstanceCollectionType != "" {
+		*n.Optimized = aws.ToBool(group.EbsOptimized)
 	}
-	*n.Autoscaling = readPolicy(group, clusterID)
+	*n.Autoscaling = readPolicy(group, *cluster.Id)
 }
 
 // forgive makes n equal to want wherever the difference is EMR's doing, or only one of spelling.
@@ -101,7 +102,6 @@ func (n Nodes) forgive(want Nodes) {
 	if *want.IOPS == 0 {
 		*n.IOPS = 0
 	}
-	*n.Optimized = *n.Optimized && *want.Optimized
 	if canonicalPolicy(*n.Autoscaling) == canonicalPolicy(*want.Autoscaling) {
 		*n.Autoscaling = *want.Autoscaling
 	}

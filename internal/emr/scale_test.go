@@ -1,0 +1,141 @@
+package emr_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/stretchr/testify/require"
+
+	"github.com/billet/billet/internal/engine"
+	"github.com/billet/billet/internal/manifest"
+	"github.com/billet/billet/internal/sandbox/awssim"
+)
+
+// fleet is clusters with every part, each on its own route table.
+func fleet(size int) string {
+	var text strings.Builder
+	for i := range size {
+		text.WriteString(cluster(fmt.Sprint("c", i), fmt.Sprint("route_table_id: rtb-0", i), "zone_id: Z1", withTask, taskType, oneStep))
+	}
+	return text.String()
+}
+
+const roundTrip = 50 * time.Millisecond
+
+func (a *account) slowNetwork() {
+	a.intercept = func(_ call, serve func() (*http.Response, error)) (*http.Response, error) {
+		time.Sleep(roundTrip)
+		return serve()
+	}
+}
+
+// review makes the calls of the plan command, and returns how many they were.
+func (a *account) review(text string) int {
+	targets, eng := a.load(text, manifest.Apply), engine.New(a.access)
+	run := eng.Plan(a.Context(), targets, engine.Consent{})
+	require.NoError(a, run.Err())
+	require.False(a, run.Changes())
+	require.Empty(a, must(eng.Leftovers(a.Context(), targets)))
+	return len(a.calls)
+}
+
+func TestPlanWithNothingToDoStaysWithinItsCalls(t *testing.T) {
+	inAccount(t, func(a *account) {
+		a.apply(fleet(1))
+		a.slowNetwork()
+		began := time.Now()
+		require.LessOrEqual(a, a.review(fleet(1)), 20)
+		require.LessOrEqual(a, time.Since(began), 5*roundTrip)
+		a.apply(fleet(10))
+		require.LessOrEqual(a, a.review(fleet(10)), 140)
+	})
+}
+
+func TestTrafficGrowsInStepWithTheClusters(t *testing.T) {
+	inAccount(t, func(a *account) {
+		a.sim.Delays = awssim.Delays{Terminate: time.Minute}
+		traffic := func(size int) (bytes [3]int64) {
+			for i, work := range []func(string){
+				func(text string) { require.NoError(a, a.try(text)) }, func(text string) { a.review(text) }, func(text string) { a.destroy(text) },
+			} {
+				a.intercept = func(_ call, serve func() (*http.Response, error)) (*http.Response, error) {
+					time.Sleep(roundTrip)
+					response, err := serve()
+					a.mutex.Lock()
+					defer a.mutex.Unlock()
+					bytes[i] += response.ContentLength
+					return response, err
+				}
+				work(fleet(size))
+			}
+			return bytes
+		}
+		few, many := traffic(4), traffic(40)
+		for i, command := range []string{"apply", "plan", "destroy"} {
+			require.LessOrEqual(a, many[i], 11*few[i], command)
+		}
+	})
+}
+
+func TestCrowdedAccountIsPagedAndLeftAlone(t *testing.T) {
+	inAccount(t, func(a *account) {
+		a.sim.Delays = awssim.Delays{}
+		a.launchForeign("taken")
+		a.apply(cluster("etl"))
+		for i := range 2000 {
+			must(a.aws.EC2.CreateSecurityGroup(a.Context(), &ec2.CreateSecurityGroupInput{GroupName: new(fmt.Sprint("theirs-", i)), Description: new("theirs"), VpcId: new(vpcID)}))
+			if i < 499 {
+				a.launchForeign(fmt.Sprint("theirs-", i))
+			}
+		}
+		a.sim.RateLimits = true
+		a.review(cluster("etl"))
+		require.Len(a, a.sent("ListClusters"), 11)
+		require.Len(a, a.sent("DescribeCluster"), 1)
+		require.Len(a, a.sent("DescribeSecurityGroups"), 2)
+
+		// Both are on the last page.
+		a.stopped(cluster("taken"), "is not ours")
+		a.loseRecord("etl")
+		a.apply(cluster("etl"))
+		require.Len(a, a.sim.Launches(), 501)
+		require.NoError(a, a.planDestroy(cluster("etl")).Apply(a.Context(), engine.ApplyOptions{}))
+		require.Len(a, a.sim.Inventory(), 2500)
+	})
+}
+
+func TestCallsSlowDownFromTheFirstThrottledReply(t *testing.T) {
+	inAccount(t, func(a *account) {
+		a.sim.Delays = awssim.Delays{}
+		clusters := fleet(40)
+		require.NoError(a, a.try(clusters))
+		began := time.Now()
+		a.review(clusters)
+		require.Zero(a, time.Since(began), "nothing is paced before a throttled reply")
+
+		a.sim.RateLimits = true
+		a.sim.Calls()
+		a.review(clusters)
+		// Of 121 calls to EMR, the 32 that are under way at the start may be refused, and few after them.
+		require.Less(a, a.sim.Calls()["throttled"], 50)
+		require.Less(a, time.Since(began), time.Minute, "the quota allows it in 30 seconds")
+	})
+}
+
+func TestRoutineChecksLeaveRoomForRealWork(t *testing.T) {
+	inAccount(t, func(a *account) {
+		a.sim.Delays = awssim.Delays{}
+		clusters := fleet(20)
+		require.NoError(a, a.try(clusters))
+		a.sim.RateLimits, a.access.Routine = true, true
+		a.review(clusters)
+		require.Empty(a, a.sent("ListClusters"))
+		a.access.Routine = false
+		a.settled(fleet(4))
+		require.Zero(a, a.sim.Calls()["throttled"])
+	})
+}
