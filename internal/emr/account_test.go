@@ -151,11 +151,15 @@ func (a *account) sent(operation string) (bodies []string) {
 // writes lists, once each, the operations since the last plan began that were not reads.
 func (a *account) writes() (operations []string) {
 	for _, c := range a.calls {
-		if !strings.HasPrefix(c.operation, "Get") && !strings.HasPrefix(c.operation, "List") && !strings.HasPrefix(c.operation, "Describe") {
+		if !isRead(c.operation) {
 			operations = append(operations, c.operation)
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(operations)))
+}
+
+func isRead(operation string) bool {
+	return strings.HasPrefix(operation, "Get") || strings.HasPrefix(operation, "List") || strings.HasPrefix(operation, "Describe")
 }
 
 type flag int

@@ -20,9 +20,13 @@ import (
 
 // This file holds what other people and tools do in the account.
 
-func (a *account) groupNamed(name string) ec2types.SecurityGroup {
+func groupNamed(ctx context.Context, aws *cloud.Session, name string) ec2types.SecurityGroup {
 	filters := []ec2types.Filter{{Name: new("group-name"), Values: []string{name}}}
-	return must(a.aws.EC2.DescribeSecurityGroups(a.Context(), &ec2.DescribeSecurityGroupsInput{Filters: filters})).SecurityGroups[0]
+	return must(aws.EC2.DescribeSecurityGroups(ctx, &ec2.DescribeSecurityGroupsInput{Filters: filters})).SecurityGroups[0]
+}
+
+func (a *account) groupNamed(name string) ec2types.SecurityGroup {
+	return groupNamed(a.Context(), a.aws, name)
 }
 
 func (a *account) makeGroup(name string) string {
