@@ -154,12 +154,12 @@ func (p *planner) planPresentEndpoint(present []*endpoint, table string, launchi
 	if slices.ContainsFunc(present[1:], func(e *endpoint) bool { return p.owns(e.tags) }) {
 		p.step("delete the second S3 endpoint on "+table, func(ctx context.Context) error { return p.dropDuplicates(ctx, present) })
 	}
-	if p.owns(e.tags) || !launching && p.stored != nil && p.stored.RouteTable == table {
+	if p.owns(e.tags) || e.tags[idTag] == "" || !launching && p.stored != nil && p.stored.RouteTable == table {
 		return nil
 	}
-	// Its last user may be leaving just now.
+	// Another cluster made it, and its last user may be leaving just now.
 	return p.eager("check the S3 endpoint on "+table, p.securing(table, func(ctx context.Context) error {
-		still, err := p.aws.listEndpoints(ctx, filter("vpc-endpoint-id", e.id))
+		still, err := p.aws.listEndpoints(ctx, filter("tag:"+idTag, e.tags[idTag]))
 		if err != nil || still.onTable[table] != nil {
 			return err
 		}
