@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/billet/billet/internal/ansible"
@@ -13,6 +14,8 @@ import (
 )
 
 func main() {
+	// The AWS SDK's tables fill the default first heap, so even the shortest run would pay for a collection.
+	debug.SetGCPercent(200)
 	if status, ran := ansible.RunModule(os.Args, os.Stdin, os.Stdout); ran {
 		os.Exit(status)
 	}
