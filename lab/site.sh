@@ -90,12 +90,30 @@ start_node() {
 	ip netns exec "bmc$1" ipmi_sim -n -p -c "bmc$1/lan.conf" -f "bmc$1/commands" -s "bmc$1" >"bmc$1.log" 2>&1 &
 }
 
+start_server() {
+	billet-server --site site --db billet.db --listen 0.0.0.0:8080 &>>server.log &
+	server=$!
+	await 60 "the server" curl -sf -o /dev/null "$BILLET_SERVER/healthz"
+}
+
+keep_logs() {
+	local log
+	for log in ./*.log hv?/log/libvirt/qemu/*.log; do [ ! -e "$log" ] || install -m 644 "$log" "$bin/logs/"; done
+}
+
 start_site() {
 	mount -t tmpfs -o mode=755 run /run
+	mount -t tmpfs -o mode=755 lab "$work"
+	cd "$work"
+	trap keep_logs EXIT
+	trap 'exit 130' INT TERM
+	set -E
+	trap 'fail "${BASH_SOURCE[0]##*/}:$LINENO failed: $BASH_COMMAND"' ERR
 	cp -r "$lab/site" "$lab/chassis" .
-	ln -s "$bin/image" site/image
+	ln -s "$image" site/image
 	openssl rand -hex 8 >site/password
-	ssh-keygen -q -t ed25519 -N '' -C lab -f key
+	BILLET_ADMIN_TOKEN=$(openssl rand -hex 24)
+	export HOME=$work TMPDIR=$work BILLET_SERVER=http://127.0.0.1:8080 BILLET_ADMIN_TOKEN BILLET_TOKEN=$BILLET_ADMIN_TOKEN
 	start_router
 	start_internet
 	start_hypervisor hv1 192.0.2.11
@@ -103,6 +121,8 @@ start_site() {
 	start_switch
 	for node in 1 2 3; do start_node $node; done
 	await 120 "the hypervisors" test -e hv1/ready -a -e hv2/ready
+	start_server
+	say "the site is up: 2 hypervisors, 3 nodes with BMCs, a switch and billet-server"
 }
 
 # await SECONDS WHAT COMMAND... repeats a command until it succeeds.
@@ -114,7 +134,9 @@ await() {
 	done
 }
 
+say() { echo "# [$SECONDS s] $*"; }
+
 fail() {
-	echo "not ok${check:+ $check}: $*; logs are in $PWD" >&2
+	echo "not ok${check:+ $check}: $*; logs are in $bin/logs" >&2
 	exit 1
 }

@@ -7,11 +7,18 @@ import (
 	"fmt"
 	"net/url"
 	"sync"
+	"time"
 
 	virt "github.com/digitalocean/go-libvirt"
 
 	"github.com/billet/billet/internal/server/driver"
 	"github.com/billet/billet/internal/server/driver/image"
+)
+
+const (
+	// limit bounds one piece of work, which may include copying the image.
+	limit = 15 * time.Minute
+	grace = 5 * time.Second
 )
 
 // Hypervisor is one libvirt host.
@@ -106,21 +113,40 @@ func (h *Hypervisor) Remove(ctx context.Context, name string) error {
 	})
 }
 
-func (h *Hypervisor) connect(ctx context.Context, work func(*virt.Libvirt) error) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	client, err := virt.ConnectToURI(h.URI)
-	if err == nil {
-		disconnect := sync.OnceFunc(func() { _ = client.Disconnect() })
-		defer disconnect()
-		defer context.AfterFunc(ctx, disconnect)()
-		err = work(client)
+// connect returns when ctx ends, whatever libvirtd does: the client library's own calls have no time limit.
+func (h *Hypervisor) connect(ctx context.Context, work func(*virt.Libvirt) error) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	result := make(chan error, 1)
+	go func() { result <- h.converse(ctx, work) }()
+	select {
+	case err = <-result:
+	case <-ctx.Done():
+		// A call under way gets a moment to end, so that the next piece of work does not overtake it.
+		select {
+		case <-result:
+		case <-time.After(grace):
+		}
+		err = ctx.Err()
 	}
 	if err != nil {
 		return fmt.Errorf("hypervisor %s: %w", h.URI.Redacted(), err)
 	}
 	return nil
+}
+
+func (h *Hypervisor) converse(ctx context.Context, work func(*virt.Libvirt) error) error {
+	client, err := virt.ConnectToURI(h.URI)
+	if err != nil {
+		return err
+	}
+	disconnect := sync.OnceFunc(func() { _ = client.Disconnect() })
+	defer disconnect()
+	defer context.AfterFunc(ctx, disconnect)()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return work(client)
 }
 
 func (h *Hypervisor) withPool(client *virt.Libvirt, work func(pool) error) error {

@@ -14,28 +14,21 @@ import (
 	"github.com/billet/billet/internal/server/driver"
 )
 
-type redfishSystem struct {
-	*redfish.ComputerSystem
-	web *http.Client
-}
+type redfishSystem struct{ *redfish.ComputerSystem }
 
 func redfishOpener(uri *url.URL, account driver.Account) func(context.Context) (session, error) {
+	web := &http.Client{Transport: &http.Transport{TLSClientConfig: account.TLS, DisableKeepAlives: true}}
 	return func(ctx context.Context) (session, error) {
-		web := &http.Client{Transport: &http.Transport{TLSClientConfig: account.TLS}}
 		// Basic authentication, because a BMC has few sessions and a killed server would leak one.
 		api, err := gofish.ConnectContext(ctx, gofish.ClientConfig{
-			Endpoint: "https://" + uri.Host, HTTPClient: web, ReuseConnections: true,
+			Endpoint: "https://" + uri.Host, HTTPClient: web,
 			BasicAuth: true, Username: account.User, Password: account.Password.Reveal(),
 		})
-		var system *redfish.ComputerSystem
-		if err == nil {
-			system, err = findSystem(api, uri.Path)
-		}
 		if err != nil {
-			web.CloseIdleConnections()
 			return nil, err
 		}
-		return redfishSystem{system, web}, nil
+		system, err := findSystem(api, uri.Path)
+		return redfishSystem{system}, err
 	}
 }
 
@@ -75,6 +68,8 @@ func (s redfishSystem) bootFromNetwork(context.Context) error {
 }
 
 func (s redfishSystem) turn(_ context.Context, on bool) error {
+	// The ETag is the system's, not the action's, and setting the boot device has outdated it.
+	s.DisableEtagMatch(true)
 	switch {
 	case !on:
 		return s.Reset(redfish.ForceOffResetType)
@@ -87,4 +82,4 @@ func (s redfishSystem) turn(_ context.Context, on bool) error {
 	}
 }
 
-func (s redfishSystem) close(context.Context) { s.web.CloseIdleConnections() }
+func (redfishSystem) close(context.Context) {}
