@@ -39,10 +39,10 @@ wiped() {
 	local faults
 	faults=$(show nodes '.[] | select(.state == "failed") | "\(.mac): \(.reason)"')
 	[ -z "$faults" ] || fail "$faults"
-	[ -z "$(show nodes '.[] | select(.tenancy == "Quarantine") | .mac')" ]
+	[ -z "$(show nodes '.[] | select(.state == "wiping") | .mac')" ]
 }
 
-await_wipes() { await 900 "Quarantine to empty" wiped; }
+await_wipes() { await 900 "the wipes" wiped; }
 
 enrol() {
 	billet node enrol --yes "$@" &>>billet.log

@@ -107,6 +107,7 @@ start_site() {
 	cd "$work"
 	trap keep_logs EXIT
 	trap 'exit 130' INT TERM
+	trap 'exit 1' USR1
 	set -E
 	trap 'fail "${BASH_SOURCE[0]##*/}:$LINENO failed: $BASH_COMMAND"' ERR
 	cp -r "$lab/site" "$lab/chassis" .
@@ -136,7 +137,10 @@ await() {
 
 say() { echo "# [$SECONDS s] $*"; }
 
+# fail ends the lab, even from a subshell, and reports only the first cause.
 fail() {
-	echo "not ok${check:+ $check}: $*; logs are in $bin/logs" >&2
+	[ -e failed ] || echo "not ok${check:+ $check}: $*; logs are in $bin/logs" >&2
+	touch failed
+	kill -USR1 $$
 	exit 1
 }

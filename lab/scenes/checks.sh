@@ -6,6 +6,13 @@ ok() { echo "ok $check [$((SECONDS - began)) s] $*"; }
 # expect WHAT WANTED GOT
 expect() { [ "$2" = "$3" ] || fail "$1: expected '$2', got '$3'"; }
 
+# refused WHAT REASON COMMAND...
+refused() {
+	local said
+	said=$("${@:3}" 2>&1 && echo "it succeeded" || :)
+	[[ $said == *"$2"* && $said != *"it succeeded" ]] || fail "$1: expected '$2', got '$said'"
+}
+
 one_line() { sort | paste -sd ' '; }
 
 on_hypervisors() { for host in 192.0.2.11 192.0.2.12; do virsh -q -c "qemu+tcp://$host/system" "$@"; done; }
@@ -44,7 +51,7 @@ built() {
 	[ "$(show "tenancy/$1" .status)" = ready ]
 }
 
-healthy() { [ "$(show "tenancy/$1/health" 'map(select(.ok)) | length' 2>/dev/null)" = "$2" ]; }
+healthy() { [ "$(show "tenancy/$1/health" 'map(select(.ok)) | length' 2>/dev/null || :)" = "$2" ]; }
 
 check_job() {
 	begin 2
@@ -82,8 +89,8 @@ check_isolation() {
 
 	local credential
 	credential=$(login alpha munge -n)
-	expect "alpha's munge credential in beta" "Invalid credential" "$(login beta unmunge <<<"$credential" 2>&1 | grep -o 'Invalid credential')"
-	expect "beta's key at alpha" "Permission denied" "$(key=beta login alpha -l alpha true 2>&1 | grep -o 'Permission denied')"
+	refused "alpha's munge credential in beta" "Invalid credential" login beta unmunge <<<"$credential"
+	key=beta refused "beta's key at alpha" "Permission denied" login alpha true
 	expect "the power of beta's own node" 200 "$(tenancy_api beta "tenancy/power/$(show tenancy/beta '.nodes[0].mac')")"
 	expect "the power of alpha's node" 404 "$(tenancy_api beta "tenancy/power/$(show tenancy/alpha '.nodes[0].mac')")"
 	expect "alpha's record" 404 "$(tenancy_api beta tenancy/alpha)"

@@ -2,6 +2,7 @@ package boot
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,6 +75,8 @@ func (d *dnsmasq) setHosts(lines string) error {
 	return d.process.Signal(syscall.SIGHUP)
 }
 
+// write overrides the umask: as root, dnsmasq serves only files that all may read. The folder is private.
 func (d *dnsmasq) write(name, text string) error {
-	return os.WriteFile(filepath.Join(d.dir, name), []byte(text), 0o600)
+	path := filepath.Join(d.dir, name)
+	return cmp.Or(os.WriteFile(path, []byte(text), 0o600), os.Chmod(path, 0o644))
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -39,17 +40,6 @@ type Quarantine struct {
 	mutex   sync.Mutex
 	dnsmasq dnsmasq
 	boots   map[netip.Addr]*Boot
-}
-
-// Boot is one expected boot of one node.
-type Boot struct {
-	// Started is closed when the node has fetched its script, and with it the token.
-	Started chan struct{}
-	// Report receives what the node found. Its times are not set.
-	Report chan driver.WipeRecord
-
-	mac, token string
-	reported   bool
 }
 
 // NewQuarantine prepares the service on an interface, whose subnet must have room for all the site's nodes.
@@ -112,7 +102,7 @@ func (q *Quarantine) Expect(ctx context.Context, mac string, position int) (boot
 		return nil, nil, ctx.Err()
 	}
 	address := Offset(q.subnet.Addr(), reserved+position)
-	boot = &Boot{Started: make(chan struct{}), Report: make(chan driver.WipeRecord, 1), mac: mac}
+	boot = &Boot{mac: mac, started: make(chan struct{}), ended: make(chan struct{})}
 	return boot, func() { _ = q.set(address, nil) }, q.set(address, boot)
 }
 
@@ -129,22 +119,32 @@ func (q *Quarantine) set(address netip.Addr, boot *Boot) error {
 	return q.dnsmasq.setHosts(hosts.String())
 }
 
-// caller returns the boot expected at the request's address, or nil. The mutex must be held.
-func (q *Quarantine) caller(r *http.Request) *Boot {
-	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
-	return q.boots[peer.Addr()]
+func peer(r *http.Request) netip.Addr {
+	address, _ := netip.ParseAddrPort(r.RemoteAddr)
+	return address.Addr()
+}
+
+// end spends the token of the caller's boot. The mutex must be held.
+func (q *Quarantine) end(r *http.Request, record driver.WipeRecord, fault error) {
+	boot := q.boots[peer(r)]
+	delete(q.boots, peer(r))
+	boot.record, boot.fault = record, fault
+	close(boot.ended)
 }
 
 func (q *Quarantine) script(w http.ResponseWriter, r *http.Request) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	boot := q.caller(r)
+	boot := q.boots[peer(r)]
 	if boot == nil || boot.token != "" {
+		if boot != nil {
+			q.end(r, driver.WipeRecord{}, errors.New("its boot script was asked for twice: the node restarted during its wipe, or another machine has its address"))
+		}
 		http.NotFound(w, r)
 		return
 	}
 	boot.token = rand.Text()
-	close(boot.Started)
+	close(boot.started)
 	_, _ = io.WriteString(w, Script("wipe", q.kernelArgs, "billet_mac="+boot.mac, "billet_server="+q.config.Server.String(), "billet_token="+boot.token))
 }
 
@@ -156,12 +156,11 @@ func (q *Quarantine) report(w http.ResponseWriter, r *http.Request) {
 	}
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
-	boot := q.caller(r)
-	if boot == nil || boot.token == "" || boot.reported ||
+	boot := q.boots[peer(r)]
+	if boot == nil || boot.token == "" ||
 		subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+boot.token)) != 1 {
 		http.Error(w, "not the token of this boot", http.StatusForbidden)
 		return
 	}
-	boot.reported = true
-	boot.Report <- record
+	q.end(r, record, nil)
 }

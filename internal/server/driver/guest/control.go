@@ -57,9 +57,12 @@ func (c Cluster) Drain(ctx context.Context, nodes []driver.Node, limit time.Dura
 	return c.repeat(ctx, commandLimit, "evict", nodes, "jobs still run on")
 }
 
-// Forget takes drained nodes out of Slurm.
-func (c Cluster) Forget(ctx context.Context, nodes []driver.Node) error {
-	return c.repeat(ctx, commandLimit, "forget", nodes, "Slurm still has")
+// Forget takes nodes that are not running out of Slurm.
+func (c Cluster) Forget(ctx context.Context, nodes []driver.Node, limit time.Duration) error {
+	if len(nodes) == 0 {
+		return nil
+	}
+	return c.repeat(ctx, limit, "forget", nodes, "Slurm still has")
 }
 
 // Answers reports whether the Slurm controller's VM can be reached within the limit.

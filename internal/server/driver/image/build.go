@@ -32,7 +32,7 @@ const (
 	// tiny-initramfs only satisfies the kernel's dependency, in place of a tool that would bring udev.
 	packages = "busybox-static,tiny-initramfs,kmod,cpio,lz4,iproute2,nftables,e2fsprogs,dnsmasq-base,ipxe,chrony," +
 		"nfs-kernel-server,openssh-server,sudo,curl,ca-certificates,munge,slurmctld,slurmd,slurm-client," +
-		"prometheus,prometheus-node-exporter"
+		"prometheus,prometheus-node-exporter,mount,less,nano"
 	virtualDrivers = "drivers/virtio drivers/block/virtio_blk.ko drivers/net/virtio_net.ko drivers/char/hw_random/virtio-rng.ko"
 	metalDrivers   = " drivers/net/ethernet drivers/net/phy drivers/nvme/host drivers/ata drivers/scsi drivers/message" +
 		" drivers/mmc drivers/usb/host drivers/usb/storage drivers/pci/controller"

@@ -27,25 +27,18 @@ type pool struct {
 // stock uploads the image once, and returns the paths of its files by name.
 func (p pool) stock(from *image.Image) (map[string]string, error) {
 	prefix := "billet-image-" + from.ID + "-"
-	// This empty volume is made last, so an upload that was cut short is done again.
-	_, err := p.client.StorageVolLookupByName(p.handle, prefix+"complete")
-	missing := is(err, virt.ErrNoStorageVol)
-	if err != nil && !missing {
-		return nil, err
-	}
 	paths := map[string]string{}
 	for _, name := range []string{image.Kernel, image.Initrd, image.Root} {
 		volume, err := p.ensure(prefix+name, "raw", 0)
-		if err == nil && missing {
-			err = p.uploadFile(volume, from.Path(name))
+		if err == nil {
+			err = p.fill(volume, from.Path(name))
 		}
 		if err != nil {
 			return nil, err
 		}
 		paths[name] = volume.Key
 	}
-	_, err = p.ensure(prefix+"complete", "raw", 0)
-	return paths, err
+	return paths, nil
 }
 
 // furnish makes a VM's own disks, and adds their paths.
@@ -83,12 +76,20 @@ func (p pool) ensure(name, format string, size uint64) (virt.StorageVol, error) 
 	return p.client.StorageVolCreateXML(p.handle, text, 0)
 }
 
-func (p pool) uploadFile(volume virt.StorageVol, path string) error {
+// fill uploads a file unless the volume has its length. A volume starts empty and grows
+// as it is written, so one whose upload was cut short is shorter.
+func (p pool) fill(volume virt.StorageVol, path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(p.upload(volume, file), file.Close())
+	defer file.Close()
+	info, unread := file.Stat()
+	_, _, length, err := p.client.StorageVolGetInfoFlags(volume, uint32(virt.StorageVolGetPhysical))
+	if err := errors.Join(unread, err); err != nil || length == uint64(info.Size()) {
+		return err
+	}
+	return p.upload(volume, file)
 }
 
 func (p pool) upload(volume virt.StorageVol, content io.Reader) error {

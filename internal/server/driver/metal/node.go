@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/billet/billet/internal/diag"
@@ -35,23 +36,44 @@ func (m *metal) SetPower(ctx context.Context, of driver.Node, on bool) error {
 	return n.bmc.Set(ctx, on)
 }
 
-// attach puts a node on the tenancy's VLAN and powers it on. One that is there and running is left alone.
-func (m *metal) attach(ctx context.Context, tenancy driver.Tenancy, of driver.Node) error {
-	n, port, err := m.look(ctx, of)
+// attached is the state of the ports of a tenancy's nodes.
+func (m *metal) attached(tenancy driver.Tenancy) gnmi.Port {
+	return gnmi.Port{VLAN: m.vlan(tenancy), Enabled: true}
+}
+
+// joining returns the tenancy's nodes that have yet to be attached. It fails if one is another tenancy's.
+func (m *metal) joining(ctx context.Context, tenancy driver.Tenancy) (nodes []driver.Node, err error) {
+	var mutex sync.Mutex
+	err = each(tenancy.Nodes, func(of driver.Node) error {
+		_, port, err := m.look(ctx, of)
+		if err != nil || port == m.attached(tenancy) {
+			return err
+		}
+		if m.foreign(tenancy, port) {
+			return fmt.Errorf("node %s is on VLAN %d, which %w", of.MAC, port.VLAN, errForeign)
+		}
+		mutex.Lock()
+		defer mutex.Unlock()
+		nodes = append(nodes, of)
+		return nil
+	})
+	return nodes, err
+}
+
+// attach puts a joining node on the tenancy's VLAN, and powers it on.
+func (m *metal) attach(ctx context.Context, tenancy driver.Tenancy, of driver.Node, joining bool) error {
+	n, err := m.node(of)
 	if err != nil {
 		return err
 	}
-	if want := (gnmi.Port{VLAN: m.vlan(tenancy), Enabled: true}); port != want {
-		if m.foreign(tenancy, port) {
-			return fmt.Errorf("node %s is on VLAN %d, which %w", n.MAC, port.VLAN, errForeign)
-		}
+	if joining {
 		if err := n.bmc.Set(ctx, false); err != nil {
 			return err
 		}
 		if err := m.partition(ctx, "join", tenancy, n); err != nil {
 			return err
 		}
-		if err := n.leaf.Set(ctx, n.Port, want); err != nil {
+		if err := n.leaf.Set(ctx, n.Port, m.attached(tenancy)); err != nil {
 			return err
 		}
 	}

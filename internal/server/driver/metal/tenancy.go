@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,17 +24,32 @@ func (m *metal) Build(ctx context.Context, tenancy driver.Tenancy, progress func
 	if err := m.check(tenancy); err != nil {
 		return driver.Login{}, err
 	}
+	var joining []driver.Node
 	err := steps(progress,
-		step{"checking the network", func() error { return m.checkOwner(ctx, tenancy) }},
+		step{"checking the network", func() (err error) {
+			joining, err = m.joining(ctx, tenancy)
+			return errors.Join(m.checkOwner(ctx, tenancy), err)
+		}},
 		step{"creating the network", func() error {
 			return each(m.hypervisors, func(h *hypervisor) error { return h.host.Ensure(ctx, m.segment(tenancy)) })
 		}},
 		step{"starting the VMs", func() error {
 			return each(tenancy.VMs, func(vm driver.VM) error { return m.start(ctx, cluster, vm) })
 		}},
-		step{"waiting for the head", func() error { return cluster.Update(ctx, guest.Head, limit) }},
+		step{"waiting for the head", func() error {
+			group, ctx := errgroup.WithContext(ctx)
+			group.Go(func() error { return cluster.Update(ctx, guest.Head, limit) })
+			// A node may get the name of one that left while Slurm did not answer.
+			group.Go(func() error { return cluster.Forget(ctx, joining, limit) })
+			return group.Wait()
+		}},
 		step{"powering on the nodes", func() error {
-			return each(tenancy.Nodes, func(n driver.Node) error { return m.attach(ctx, tenancy, n) })
+			return each(tenancy.Nodes, func(n driver.Node) error {
+				if err := m.attach(ctx, tenancy, n, slices.Contains(joining, n)); err != nil {
+					return fmt.Errorf("node %s: %w", n.MAC, err)
+				}
+				return nil
+			})
 		}},
 		step{"running a job on every node", func() error {
 			group, ctx := errgroup.WithContext(ctx)
@@ -67,7 +83,7 @@ func (m *metal) Shrink(ctx context.Context, tenancy driver.Tenancy, leaving []dr
 		step{"draining the nodes", func() error { return tolerate(cluster.Drain(ctx, leaving, minutes(m.config.DrainMinutes))) }},
 		release,
 		step{"taking the nodes out of Slurm", func() error {
-			return tolerate(errors.Join(cluster.Forget(ctx, leaving),
+			return tolerate(errors.Join(cluster.Forget(ctx, leaving, 2*time.Minute),
 				each([]string{guest.Head, guest.Sensu}, func(role string) error { return cluster.Update(ctx, role, 2*time.Minute) })))
 		}},
 	)

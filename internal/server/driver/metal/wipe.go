@@ -49,10 +49,7 @@ func (m *metal) erase(ctx context.Context, n *node) (record driver.WipeRecord, e
 	if err := n.bmc.Set(ctx, true); err != nil {
 		return record, err
 	}
-	if _, err := receive(ctx, boot.Started, m.config.BootMinutes, "the node did not boot from the Quarantine network"); err != nil {
-		return record, err
-	}
-	if record, err = receive(ctx, boot.Report, m.config.WipeMinutes, "the node did not report its wipe"); err != nil {
+	if record, err = boot.Await(ctx, minutes(m.config.BootMinutes), minutes(m.config.WipeMinutes)); err != nil {
 		return record, err
 	}
 	if n.Disks > 0 {
@@ -64,15 +61,4 @@ func (m *metal) erase(ctx context.Context, n *node) (record driver.WipeRecord, e
 		record.Checks = append(record.Checks, driver.Check{Name: "firmware", OK: true, Detail: "the site's hook succeeded"})
 	}
 	return record, nil
-}
-
-func receive[T any](ctx context.Context, channel <-chan T, limit int, complaint string) (value T, err error) {
-	select {
-	case value = <-channel:
-		return value, nil
-	case <-time.After(minutes(limit)):
-		return value, fmt.Errorf("%s within %d minutes", complaint, limit)
-	case <-ctx.Done():
-		return value, ctx.Err()
-	}
 }

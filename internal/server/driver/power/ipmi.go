@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -21,24 +22,27 @@ type ipmi struct {
 }
 
 func ipmiOpener(uri *url.URL, account driver.Account) (func(context.Context) (session, error), error) {
-	port, err := strconv.Atoi(cmp.Or(uri.Port(), "623"))
+	port, err := strconv.ParseUint(cmp.Or(uri.Port(), "623"), 10, 16)
 	if err != nil {
-		return nil, err
+		return nil, errors.New("the port in power_uri is above 65535")
 	}
+	options := uri.Query()
 	// Naming the suites saves asking for them, which some BMCs never answer, and rules out the unencrypted ones.
-	suites, knownSuite := map[string][]types.CipherSuiteID{"": {17, 3}, "3": {3}, "17": {17}}[uri.Query().Get("cipher")]
+	suites, knownSuite := map[string][]types.CipherSuiteID{"": {17, 3}, "3": {3}, "17": {17}}[options.Get("cipher")]
 	firmware, knownFirmware := map[string]types.BIOSBootType{
 		"": types.BIOSBootTypeEFI, "uefi": types.BIOSBootTypeEFI, "bios": types.BIOSBootTypeLegacy,
-	}[uri.Query().Get("boot")]
-	if !knownSuite || !knownFirmware {
+	}[options.Get("boot")]
+	options.Del("cipher")
+	options.Del("boot")
+	if !knownSuite || !knownFirmware || len(options) > 0 {
 		return nil, errors.New("power_uri takes cipher=3 or cipher=17, and boot=uefi or boot=bios")
 	}
 	return func(ctx context.Context) (session, error) {
-		c, err := client.NewClient(uri.Hostname(), port, account.User, account.Password.Reveal())
+		c, err := client.NewClient(uri.Hostname(), int(port), account.User, account.Password.Reveal())
 		if err != nil {
 			return nil, err
 		}
-		s := ipmi{c.WithCipherSuiteID(append(suites[:0:0], suites...)...).WithTimeout(4 * time.Second).WithRetry(2), firmware}
+		s := ipmi{c.WithCipherSuiteID(slices.Clone(suites)...).WithTimeout(4 * time.Second).WithRetry(2), firmware}
 		if err := c.Connect(ctx); err != nil {
 			s.close(ctx)
 			return nil, err
