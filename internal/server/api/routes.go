@@ -54,7 +54,7 @@ func (a *API) tenancyEndpoints() []Endpoint {
 		}),
 		does(wire.DeleteTenancy, "Delete a tenancy, and wipe its nodes", remove),
 		does(wire.DeleteTenantTenancy, "Delete a tenant's tenancy, and wipe its nodes", remove),
-		does(wire.RetryTenancy, "Resume the work on a failed tenancy", func(c *call) error { return m.Retry(c.ctx, c.caller, c.tenancy()) }),
+		does(wire.RetryTenancy, "Resume a failed tenancy, or start what is missing of a ready one", func(c *call) error { return m.Retry(c.ctx, c.caller, c.tenancy()) }),
 		takes(wire.AddNodes, "Add the named Available nodes to a tenancy", func(c *call, nodes wire.Nodes) error {
 			return m.AddNodes(c.ctx, c.caller, c.tenancy(), nodes)
 		}),

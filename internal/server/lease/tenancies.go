@@ -71,10 +71,12 @@ func (m *Manager) AddNodes(ctx context.Context, caller Caller, ident string, cho
 	})
 }
 
-// Retry resumes the work on a failed tenancy. One that has not failed is left as it is.
+// Retry resumes the work on a failed tenancy, or starts what a ready one has lost, such as its VMs
+// when a hypervisor has restarted. One that is being worked on is left as it is.
 func (m *Manager) Retry(ctx context.Context, caller Caller, ident string) error {
 	return m.alter(ctx, ident, func(tx *store.Tx, t *store.Tenancy) error {
-		if t.Status == wire.Failed {
+		if t.Status != wire.Provisioning {
+			t.Unbuilt = true
 			m.setToWork(tx, t, wire.Provisioning)
 			tx.Audit(caller.String(), "tenancy.retry", t.Name, "")
 		}

@@ -40,7 +40,7 @@ const (
 	EditTenancy         Route = "PATCH /tenancy/{tenancy}"                  // TenancyFields
 	DeleteTenancy       Route = "DELETE /tenancy/{tenancy}"                 // it is "deleting", then gone
 	DeleteTenantTenancy Route = "DELETE /tenant/{tenant}/tenancy/{tenancy}" // the same, if it is that tenant's
-	RetryTenancy        Route = "POST /tenancy/{tenancy}/retry"             // resumes a failed one
+	RetryTenancy        Route = "POST /tenancy/{tenancy}/retry"             // builds what is missing
 	AddNodes            Route = "POST /tenancy/{tenancy}/nodes"             // Nodes, all Available
 	TenancyHealth       Route = "GET /tenancy/{tenancy}/health"             // list of Check
 
