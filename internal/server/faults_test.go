@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os/exec"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -48,6 +49,56 @@ func TestWorkResumesAfterACrashInAnyCall(t *testing.T) {
 		require.Equal(t, before+2, r.rack.count(step.call))
 	}
 	require.NotContains(t, r.history("lab"), "tenancy.fail")
+}
+
+// Every change adds to the audit log, so refusing each entry in turn cuts the life at every write.
+func TestACutAtAnyWriteRepeatsNoStep(t *testing.T) {
+	t.Parallel()
+	steps := []func(*replica) servertest.Reply{
+		func(r *replica) servertest.Reply { return r.Call(wire.EnrolNodes, `{"all": true}`) },
+		func(r *replica) servertest.Reply { return r.Call(wire.CreateTenant, `{"name": "acme"}`) },
+		func(r *replica) servertest.Reply { return r.Create("acme", "lab", counts{cpu: 1}) },
+		func(r *replica) servertest.Reply { return r.Resize("lab", counts{cpu: 2}) },
+		func(r *replica) servertest.Reply { return r.Resize("lab", counts{cpu: 1}) },
+		func(r *replica) servertest.Reply { return r.Call(wire.DeleteTenancy, nil, "lab") },
+	}
+	// life returns the actions in the audit log, and how often it was cut.
+	life := func(cutAt int) (actions []string, cuts int) {
+		s := newSetup(t, newSQLite(t), 2, 0)
+		s.idle = true
+		r := s.start(t)
+		defer func() { r.stop() }()
+		change := func(statement string) {
+			_, err := r.manager.DB.SQL.Exec(statement)
+			require.NoError(t, err)
+		}
+		restart := func() {
+			cuts++
+			change("DROP TRIGGER cut")
+			r.crash()
+			r = s.start(t)
+		}
+		change(fmt.Sprintf("CREATE TRIGGER cut BEFORE INSERT ON audit WHEN NEW.id = %d BEGIN SELECT RAISE(ROLLBACK, 'cut'); END", cutAt))
+		for _, step := range steps {
+			if step(r).Status != http.StatusOK {
+				restart()
+				r.ok(step(r))
+			}
+			if r.manager.Drain(t.Context()) != nil {
+				restart()
+				require.NoError(t, r.manager.Drain(t.Context()))
+			}
+		}
+		require.Equal(t, counts{wire.NodeAvailable: 2}, r.Settle(t))
+		require.Zero(t, len(r.rack.ports)+len(r.rack.data)+len(r.rack.networks), "something is left on the hardware")
+		return r.history(""), cuts
+	}
+	whole, _ := life(0)
+	for cutAt := slices.Index(whole, "node.enrol") + 1; cutAt <= len(whole); cutAt++ {
+		actions, cuts := life(cutAt)
+		require.Equal(t, 1, cuts)
+		require.Equal(t, whole, actions, "cut at %s", whole[cutAt-1])
+	}
 }
 
 // The real program is killed at arbitrary moments of a busy life.

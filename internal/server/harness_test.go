@@ -70,6 +70,8 @@ type setup struct {
 	rack     *rack
 	key      []byte
 	witness  lease.Witness
+	// idle leaves the jobs to the test's calls of Drain.
+	idle bool
 }
 
 func newSetup(t testing.TB, db string, cpus, gpus int) setup {
@@ -111,7 +113,9 @@ func (s setup) start(t testing.TB) *replica {
 	r.Client = servertest.NewClient(listener.URL, servertest.AdminToken)
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { r.manager.Run(ctx) })
+	if !s.idle {
+		running.Go(func() { r.manager.Run(ctx) })
+	}
 	r.stop = sync.OnceFunc(func() {
 		listener.Close()
 		cancel()

@@ -52,7 +52,7 @@ func TestTheDocumentedCommands(t *testing.T) {
 	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1)
 	dir, address := t.TempDir(), testkit.FreeAddress(t)
 	require.NoError(t, os.Symlink(testkit.Root(t, "examples"), filepath.Join(dir, "examples")))
-	path := "PATH=" + filepath.Dir(testkit.Build(t, "billet-server")) + ":" + os.Getenv("PATH")
+	path := "PATH=" + filepath.Dir(servertest.Binary(t)) + ":" + os.Getenv("PATH")
 	shell := func(script string) *exec.Cmd {
 		command := exec.Command(testkit.Program(t, "bash"), "-ec", strings.ReplaceAll(script, "127.0.0.1:8080", address))
 		command.Dir, command.Env = dir, []string{path}
@@ -136,7 +136,7 @@ func TestTLS(t *testing.T) {
 	file, address := filepath.Join(t.TempDir(), "both.pem"), testkit.FreeAddress(t)
 	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
 	require.NoError(t, os.WriteFile(file, both, 0o600))
-	server := exec.Command(testkit.Build(t, "billet-server"), "--site", servertest.Site(t, 1, 0), "--driver", "sim", "--listen", address, "--tls-cert", file, "--tls-key", file)
+	server := exec.Command(servertest.Binary(t), "--site", servertest.Site(t, 1, 0), "--driver", "sim", "--listen", address, "--tls-cert", file, "--tls-key", file)
 	server.Env = []string{"BILLET_ADMIN_TOKEN=" + servertest.AdminToken + "\n", "BILLET_DB=" + newSQLite(t)}
 	testkit.Serve(t, server, address)
 

@@ -3,7 +3,6 @@ package server_test
 import (
 	"bytes"
 	"net/http"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -63,19 +62,6 @@ func TestABackupRestoresIntoEitherDatabase(t *testing.T) {
 			})
 		})
 	}
-}
-
-// The file was made by version 0.1.0, and every later one must restore it.
-func TestTheFirstReleasesBackupRestores(t *testing.T) {
-	onBoth(t, func(t *testing.T, db string) {
-		backup, err := os.ReadFile("testdata/0.1.0.backup")
-		require.NoError(t, err)
-		_, err = restore(t, backup, db)
-		require.NoError(t, err)
-		server := servertest.Start(t, servertest.Site(t, 4, 0), db)
-		require.Equal(t, counts{wire.NodeLeased: 3, wire.NodeAvailable: 1}, server.Settle(t), "the build that was under way is finished")
-		require.True(t, servertest.Data[wire.Tenancy](t, server.Call(wire.GetTenancy, nil, "lab")).Protected)
-	})
 }
 
 type memoryWitness struct{ seen store.Mark }

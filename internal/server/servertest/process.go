@@ -22,11 +22,28 @@ type Process struct {
 	Kill func()
 }
 
+// built spares each start the second that it takes to find the binary up to date.
+var built struct {
+	sync.Mutex
+	path string
+}
+
+// Binary returns the path of billet-server.
+func Binary(t testing.TB) string {
+	t.Helper()
+	built.Lock()
+	defer built.Unlock()
+	if built.path == "" {
+		built.path = testkit.Build(t, "billet-server")
+	}
+	return built.path
+}
+
 // Start returns once the server answers.
 func Start(t testing.TB, site, db string, flags ...string) *Process {
 	t.Helper()
 	address := testkit.FreeAddress(t)
-	command := exec.Command(testkit.Build(t, "billet-server"), append([]string{"--site", site, "--db", db, "--listen", address, "--driver", "sim"}, flags...)...)
+	command := exec.Command(Binary(t), append([]string{"--site", site, "--db", db, "--listen", address, "--driver", "sim"}, flags...)...)
 	var log bytes.Buffer
 	command.Dir, command.Env, command.Stderr = t.TempDir(), []string{"BILLET_ADMIN_TOKEN=" + AdminToken}, &log
 	require.NoError(t, command.Start())
