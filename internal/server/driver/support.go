@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/base64"
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,10 +23,16 @@ type Account struct {
 
 // Scrub keeps the password out of an error, in case the other side has repeated it.
 func (a Account) Scrub(err error) error {
-	if password := a.Password.Reveal(); err != nil && password != "" && strings.Contains(err.Error(), password) {
-		return errors.New(strings.ReplaceAll(err.Error(), password, v1.Masked))
+	password := a.Password.Reveal()
+	if err == nil || password == "" {
+		return err
 	}
-	return err
+	quoted, basic := strconv.Quote(password), base64.StdEncoding.EncodeToString([]byte(a.User+":"+password))
+	text := strings.NewReplacer(basic, v1.Masked, quoted[1:len(quoted)-1], v1.Masked, password, v1.Masked).Replace(err.Error())
+	if text == err.Error() {
+		return err
+	}
+	return errors.New(text)
 }
 
 // Await calls try at an interval until it succeeds. If the time runs out first, it returns the last error.

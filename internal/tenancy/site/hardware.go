@@ -2,6 +2,7 @@ package site
 
 import (
 	"fmt"
+	"net"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -110,6 +111,8 @@ func (d *Drivers) check(report *param.Report) {
 		path := fmt.Sprintf("hardware.switches[%d]", i)
 		switches = checkUnique(report, path+".name", device.Name, switches)
 		checkAddress(report, path+".vtep", device.VTEP)
+		checkHostPort(report, path+".address", device.Address)
+		h.checkCredentials(report, path, device.Credentials)
 	}
 	if h.Networks.Leases(4095) {
 		report.Errorf("hardware.networks.count", "the last VLAN would be above 4094")
@@ -130,6 +133,9 @@ func (h *Hardware) checkUplink(report *param.Report) {
 	if err != nil || !api.Addr().Is4() {
 		report.Errorf(path+"api", "must be an IPv4 address and a port, such as 192.0.2.1:8070")
 	}
+	if h.Uplink.APIListen != "" {
+		checkHostPort(report, path+"api_listen", h.Uplink.APIListen)
+	}
 	first, err := netip.ParsePrefix(h.Uplink.FirstAddress)
 	if err != nil || !first.Addr().Is4() {
 		report.Errorf(path+"first_address", "must be an IPv4 address and a prefix length, such as 192.0.2.10/24")
@@ -142,12 +148,25 @@ func (h *Hardware) checkUplink(report *param.Report) {
 	for range h.Networks.Count {
 		if address == router || address == api.Addr() || !first.Contains(address.Next()) {
 			report.Errorf(path+"first_address", "%d gateways would take %s, which is not free", h.Networks.Count, address)
+			break
 		}
 		address = address.Next()
 	}
 	inside, err := netip.ParsePrefix(h.Networks.Subnet)
 	if err == nil && (inside.Bits() > 19 || inside.Overlaps(first) || inside.Contains(api.Addr())) {
 		report.Errorf("hardware.networks.subnet", "must be a /19 or larger that holds neither the uplink nor the tenancy API")
+	}
+}
+
+func (h *Hardware) checkCredentials(report *param.Report, path, name string) {
+	if _, listed := h.Credentials[name]; !listed {
+		report.Errorf(path+".credentials", "hardware.credentials in %s has no login %.40q", ConfigFile, name)
+	}
+}
+
+func checkHostPort(report *param.Report, path, text string) {
+	if _, port, _ := net.SplitHostPort(text); port == "" {
+		report.Errorf(path, "%.40q is not HOST:PORT", text)
 	}
 }
 
@@ -177,17 +196,4 @@ func checkURI(report *param.Report, path, text string) *url.URL {
 		report.Errorf(path, "must not hold a password; name a login under hardware.credentials")
 	}
 	return uri
-}
-
-// Wiring is how a node is reached.
-type Wiring struct {
-	PowerURI    string `json:"power_uri" doc:"Address of the node's BMC: ipmi://HOST[:PORT] or redfish://HOST[:PORT][/PATH]."`
-	Credentials string `json:"credentials" default:"bmc" doc:"Name of the BMC's login."`
-	Switch      string `json:"switch" doc:"Name of the switch that it boots through."`
-	Port        string `json:"port" doc:"Its interface on that switch, such as Ethernet12."`
-	Disks       int    `json:"disks" min:"0" doc:"How many disks it has. A wipe that finds fewer fails."`
-}
-
-func (w *Wiring) check(report *param.Report, path string) {
-	checkURI(report, path+".power_uri", w.PowerURI)
 }

@@ -131,9 +131,9 @@ func (s *Site) checkNodes(report *param.Report) {
 		default:
 			node.MAC, first[mac] = mac, path
 		}
-		node.check(report, path)
 	}
 	s.checkShapes(report)
+	s.checkWiring(report)
 }
 
 // checkShapes finds the slips that would give a node a shape of its own that looks like another.

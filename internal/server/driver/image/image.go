@@ -53,3 +53,17 @@ func Open(dir string) (*Image, error) {
 
 // Path returns the path of one of the image's files.
 func (i *Image) Path(name string) string { return filepath.Join(i.Dir, name) }
+
+// Read opens one of the image's files. It fails if a later build has taken the folder.
+func (i *Image) Read(name string) (*os.File, error) {
+	file, err := os.Open(i.Path(name))
+	if err != nil {
+		return nil, err
+	}
+	// A build removes the manifest before it moves any file.
+	if now, err := Open(i.Dir); err != nil || now.ID != i.ID {
+		file.Close()
+		return nil, fmt.Errorf("the image in %s was replaced while it was read", i.Dir)
+	}
+	return file, nil
+}

@@ -12,7 +12,6 @@ import (
 	virt "github.com/digitalocean/go-libvirt"
 
 	"github.com/billet/billet/internal/server/driver"
-	"github.com/billet/billet/internal/server/driver/image"
 )
 
 const (
@@ -26,7 +25,8 @@ type Hypervisor struct {
 	URI     *url.URL
 	Pool    string
 	Emulate bool
-	Image   *image.Image
+	// ImageDir is read each time, so that a new image needs no restart.
+	ImageDir string
 
 	// libvirt scans a pool again after each upload, which must not meet another change to it.
 	storage sync.Mutex
@@ -53,7 +53,7 @@ type Interface struct {
 func (h *Hypervisor) Stock(ctx context.Context) error {
 	return h.connect(ctx, func(client *virt.Libvirt) error {
 		return h.withPool(client, func(p pool) error {
-			_, err := p.stock(h.Image)
+			_, err := p.stock(h.ImageDir)
 			return err
 		})
 	})
@@ -72,7 +72,12 @@ func (h *Hypervisor) Start(ctx context.Context, machine Machine) error {
 		if active, err := client.DomainIsActive(domain); active == 1 || err != nil {
 			return err
 		}
-		return client.DomainCreate(domain)
+		err = client.DomainCreate(domain)
+		// A server that has since died may have asked first.
+		if active, _ := client.DomainIsActive(domain); active == 1 {
+			return nil
+		}
+		return err
 	})
 }
 
@@ -80,7 +85,7 @@ func (h *Hypervisor) Start(ctx context.Context, machine Machine) error {
 func (h *Hypervisor) define(client *virt.Libvirt, machine Machine) (virt.Domain, error) {
 	var paths map[string]string
 	err := h.withPool(client, func(p pool) (err error) {
-		if paths, err = p.stock(h.Image); err != nil {
+		if paths, err = p.stock(h.ImageDir); err != nil {
 			return err
 		}
 		return p.furnish(machine, paths)

@@ -23,7 +23,7 @@ func TestMachinesAgainstLibvirtd(t *testing.T) {
 	drivertest.Isolate(t, drivertest.LibvirtPrograms(), func() {
 		uri, pool := drivertest.Libvirtd(t)
 		virsh := func(command string) string { return drivertest.Shell(t, "virsh -q -c %s %s", uri, command) }
-		host := &libvirt.Hypervisor{URI: uri, Pool: "default", Emulate: true, Image: drivertest.Image(t)}
+		host := &libvirt.Hypervisor{URI: uri, Pool: "default", Emulate: true, ImageDir: drivertest.Image(t).Dir}
 		machine := libvirt.Machine{
 			Name: "vm", Description: drivertest.Hostile, Capacity: driver.Capacity{VCPUs: 2, RAMGB: 1, StorageGB: 3},
 			KernelArgs: []string{"quiet"}, Seed: []byte("the seed"),

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 
 	virt "github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
@@ -19,19 +18,26 @@ const (
 	dataDisk  = "data"
 )
 
+// The modes of volumes. When a VM stops, libvirt gives its kernel back to root, though another VM may be about to read it.
+const public, private = "0644", "0600"
+
 type pool struct {
 	client *virt.Libvirt
 	handle virt.StoragePool
 }
 
 // stock uploads the image once, and returns the paths of its files by name.
-func (p pool) stock(from *image.Image) (map[string]string, error) {
+func (p pool) stock(dir string) (map[string]string, error) {
+	from, err := image.Open(dir)
+	if err != nil {
+		return nil, err
+	}
 	prefix := "billet-image-" + from.ID + "-"
 	paths := map[string]string{}
 	for _, name := range []string{image.Kernel, image.Initrd, image.Root} {
-		volume, err := p.ensure(prefix+name, "raw", 0)
+		volume, err := p.ensure(prefix+name, "raw", public, 0)
 		if err == nil {
-			err = p.fill(volume, from.Path(name))
+			err = p.fill(volume, from, name)
 		}
 		if err != nil {
 			return nil, err
@@ -43,11 +49,11 @@ func (p pool) stock(from *image.Image) (map[string]string, error) {
 
 // furnish makes a VM's own disks, and adds their paths.
 func (p pool) furnish(machine Machine, paths map[string]string) error {
-	data, err := p.ensure(machine.Name+"-"+dataDisk, "qcow2", uint64(machine.StorageGB)<<30)
+	data, err := p.ensure(machine.Name+"-"+dataDisk, "qcow2", private, uint64(machine.StorageGB)<<30)
 	if err != nil {
 		return err
 	}
-	seed, err := p.ensure(machine.Name+"-"+seedDisk, "raw", 0)
+	seed, err := p.ensure(machine.Name+"-"+seedDisk, "raw", private, 0)
 	if err != nil {
 		return err
 	}
@@ -56,7 +62,7 @@ func (p pool) furnish(machine Machine, paths map[string]string) error {
 }
 
 // ensure returns a volume, whose key in a pool of files is its path.
-func (p pool) ensure(name, format string, size uint64) (virt.StorageVol, error) {
+func (p pool) ensure(name, format, mode string, size uint64) (virt.StorageVol, error) {
 	volume, err := p.client.StorageVolLookupByName(p.handle, name)
 	if !is(err, virt.ErrNoStorageVol) {
 		return volume, err
@@ -67,7 +73,7 @@ func (p pool) ensure(name, format string, size uint64) (virt.StorageVol, error) 
 		Allocation: &libvirtxml.StorageVolumeSize{},
 		Target: &libvirtxml.StorageVolumeTarget{
 			Format:      &libvirtxml.StorageVolumeTargetFormat{Type: format},
-			Permissions: &libvirtxml.StorageVolumeTargetPermissions{Mode: "0600"},
+			Permissions: &libvirtxml.StorageVolumeTargetPermissions{Mode: mode},
 		},
 	}).Marshal()
 	if err != nil {
@@ -78,8 +84,8 @@ func (p pool) ensure(name, format string, size uint64) (virt.StorageVol, error) 
 
 // fill uploads a file unless the volume has its length. A volume starts empty and grows
 // as it is written, so one whose upload was cut short is shorter.
-func (p pool) fill(volume virt.StorageVol, path string) error {
-	file, err := os.Open(path)
+func (p pool) fill(volume virt.StorageVol, from *image.Image, name string) error {
+	file, err := from.Read(name)
 	if err != nil {
 		return err
 	}

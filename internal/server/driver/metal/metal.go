@@ -66,7 +66,7 @@ func New(s *site.Site, logger *slog.Logger) (driver.Hardware, error) {
 		m.vteps = append(m.vteps, host.VTEP)
 		m.hypervisors = append(m.hypervisors, &hypervisor{
 			name: h.Name, size: driver.Capacity(h.Size), host: host,
-			vms: &libvirt.Hypervisor{URI: uri, Pool: h.Pool, Emulate: h.Emulate, Image: m.image},
+			vms: &libvirt.Hypervisor{URI: uri, Pool: h.Pool, Emulate: h.Emulate, ImageDir: m.image.Dir},
 		})
 	}
 	for _, device := range m.config.Switches {

@@ -102,20 +102,11 @@ func TestATenancysLife(t *testing.T) {
 	})
 }
 
-func TestEveryFaultInTheWiringIsReported(t *testing.T) {
+func TestAnEmptyPasswordIsRefused(t *testing.T) {
 	drivertest.Isolate(t, nil, func() {
 		r := newRack(t, quarantineVLAN)
 		r.write("password", "\n")
-		r.write("node-mtshapes.json", `{"nodes": [
-			{"mac": "52:54:00:00:00:01", "shape": "a", "power_uri": "ipmi://bmc1", "switch": "leaf", "port": "p1"},
-			{"mac": "52:54:00:00:00:02", "shape": "a", "power_uri": "ipmi://bmc1", "switch": "leaf", "port": "p1"},
-			{"mac": "52:54:00:00:00:03", "shape": "a", "power_uri": "ipmi://bmc3", "switch": "spine"},
-			{"mac": "52:54:00:00:00:04", "shape": "a", "power_uri": "telnet://bmc4", "switch": "leaf", "port": "p4"}]}`)
 		_, err := r.open()
-		for _, want := range []string{
-			"the password is empty", `"p1" is also given`, `"ipmi://bmc1" is also given`, `switch "spine"`, "it has no port", "power_uri must be",
-		} {
-			assert.ErrorContains(t, err, want)
-		}
+		assert.ErrorContains(t, err, `credentials "bmc": the password is empty`)
 	})
 }

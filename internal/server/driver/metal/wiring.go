@@ -35,56 +35,29 @@ func (m *metal) node(of driver.Node) (*node, error) {
 	return nil, fmt.Errorf("node %s is not in %s", of.MAC, site.NodesFile)
 }
 
-// wire finds each node's BMC and switch, and reports every fault.
+// wire reads the passwords, and finds each node's BMC and switch. Loading the site has checked their names.
 func (m *metal) wire(nodes []site.Node) error {
 	var faults []error
-	fault := func(subject string, err error) {
-		if err != nil {
-			faults = append(faults, fmt.Errorf("%s: %w", subject, err))
-		}
-	}
 	accounts := map[string]driver.Account{}
 	for _, name := range slices.Sorted(maps.Keys(m.config.Credentials)) {
 		account, err := m.account(m.config.Credentials[name])
-		accounts[name] = account
-		fault(fmt.Sprintf("%s: credentials %q", site.ConfigFile, name), err)
+		if accounts[name] = account; err != nil {
+			faults = append(faults, fmt.Errorf("%s: credentials %q: %w", site.ConfigFile, name, err))
+		}
 	}
 	switches := map[string]*gnmi.Switch{}
 	for _, device := range m.config.Switches {
-		account, noAccount := named(accounts, "credentials", device.Credentials)
-		leaf, err := gnmi.New(device.Address, account)
-		switches[device.Name] = leaf
-		fault(fmt.Sprintf("%s: switch %q", site.ConfigFile, device.Name), cmp.Or(noAccount, err))
+		leaf, err := gnmi.New(device.Address, accounts[device.Credentials])
+		switches[device.Name], faults = leaf, append(faults, err)
 	}
 	m.nodes = map[string]*node{}
-	// A port or a BMC listed twice would let the wipe of one node cut off another.
-	taken := map[[2]string]string{}
 	for position, listed := range nodes {
-		subject := site.NodesFile + ": node " + listed.MAC
-		account, noAccount := named(accounts, "credentials", listed.Credentials)
-		leaf, noSwitch := named(switches, "switch", listed.Switch)
-		bmc, noBMC := power.New(listed.PowerURI, account)
-		fault(subject, cmp.Or(noAccount, noSwitch, noBMC))
-		if listed.Port == "" {
-			fault(subject, errors.New("it has no port"))
-		}
-		for _, plug := range [][2]string{{listed.Switch, listed.Port}, {"", listed.PowerURI}} {
-			if other := taken[plug]; other != "" && plug[1] != "" {
-				fault(subject, fmt.Errorf("%q is also given for %s", plug[1], other))
-			}
-			taken[plug] = listed.MAC
-		}
-		m.nodes[listed.MAC] = &node{Node: listed, position: position, account: account, bmc: bmc, leaf: leaf}
+		address, err := site.ParseBMC(listed.PowerURI)
+		account := accounts[listed.Credentials]
+		m.nodes[listed.MAC] = &node{Node: listed, position: position, account: account, bmc: power.New(address, account), leaf: switches[listed.Switch]}
+		faults = append(faults, err)
 	}
 	return errors.Join(faults...)
-}
-
-func named[T any](all map[string]T, what, name string) (T, error) {
-	one, found := all[name]
-	if !found {
-		return one, fmt.Errorf("%s %q is not among the hardware in %s", what, name, site.ConfigFile)
-	}
-	return one, nil
 }
 
 func (m *metal) account(credential site.Credential) (driver.Account, error) {

@@ -1,12 +1,8 @@
 package power
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"net/url"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/bougou/go-ipmi/pkg/client"
@@ -14,6 +10,7 @@ import (
 	"github.com/bougou/go-ipmi/pkg/types"
 
 	"github.com/billet/billet/internal/server/driver"
+	"github.com/billet/billet/internal/tenancy/site"
 )
 
 type ipmi struct {
@@ -21,24 +18,17 @@ type ipmi struct {
 	firmware types.BIOSBootType
 }
 
-func ipmiOpener(uri *url.URL, account driver.Account) (func(context.Context) (session, error), error) {
-	port, err := strconv.ParseUint(cmp.Or(uri.Port(), "623"), 10, 16)
-	if err != nil {
-		return nil, errors.New("the port in power_uri is above 65535")
-	}
-	options := uri.Query()
+func ipmiOpener(address site.BMC, account driver.Account) func(context.Context) (session, error) {
 	// Naming the suites saves asking for them, which some BMCs never answer, and rules out the unencrypted ones.
-	suites, knownSuite := map[string][]types.CipherSuiteID{"": {17, 3}, "3": {3}, "17": {17}}[options.Get("cipher")]
-	firmware, knownFirmware := map[string]types.BIOSBootType{
-		"": types.BIOSBootTypeEFI, "uefi": types.BIOSBootTypeEFI, "bios": types.BIOSBootTypeLegacy,
-	}[options.Get("boot")]
-	options.Del("cipher")
-	options.Del("boot")
-	if !knownSuite || !knownFirmware || len(options) > 0 {
-		return nil, errors.New("power_uri takes cipher=3 or cipher=17, and boot=uefi or boot=bios")
+	suites, firmware := []types.CipherSuiteID{17, 3}, types.BIOSBootTypeEFI
+	if address.Cipher != 0 {
+		suites = []types.CipherSuiteID{types.CipherSuiteID(address.Cipher)}
+	}
+	if address.BIOS {
+		firmware = types.BIOSBootTypeLegacy
 	}
 	return func(ctx context.Context) (session, error) {
-		c, err := client.NewClient(uri.Hostname(), int(port), account.User, account.Password.Reveal())
+		c, err := client.NewClient(address.Host, address.Port, account.User, account.Password.Reveal())
 		if err != nil {
 			return nil, err
 		}
@@ -48,7 +38,7 @@ func ipmiOpener(uri *url.URL, account driver.Account) (func(context.Context) (se
 			return nil, err
 		}
 		return s, nil
-	}, nil
+	}
 }
 
 func (s ipmi) is(ctx context.Context, on bool) (bool, error) {

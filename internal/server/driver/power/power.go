@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"time"
 
 	"github.com/billet/billet/internal/server/driver"
+	"github.com/billet/billet/internal/tenancy/site"
 )
 
 const (
@@ -35,19 +35,13 @@ type BMC struct {
 	open    func(context.Context) (session, error)
 }
 
-// New returns the BMC at a power_uri. It makes no call.
-func New(address string, account driver.Account) (*BMC, error) {
-	uri, err := url.Parse(address)
-	if err != nil || uri.Hostname() == "" || (uri.Scheme != "ipmi" && uri.Scheme != "redfish") {
-		return nil, errors.New("power_uri must be ipmi://HOST[:PORT] or redfish://HOST[:PORT][/PATH]")
+// New returns the BMC at an address. It makes no call.
+func New(address site.BMC, account driver.Account) *BMC {
+	opener := ipmiOpener
+	if address.Redfish {
+		opener = redfishOpener
 	}
-	bmc := &BMC{Host: uri.Hostname(), account: account}
-	if uri.Scheme == "ipmi" {
-		bmc.open, err = ipmiOpener(uri, account)
-	} else {
-		bmc.open = redfishOpener(uri, account)
-	}
-	return bmc, err
+	return &BMC{Host: address.Host, account: account, open: opener(address, account)}
 }
 
 // On reports whether the node is anything but off.

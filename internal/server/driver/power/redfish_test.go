@@ -13,12 +13,13 @@ import (
 	"github.com/billet/billet/internal/server/driver/drivertest"
 	"github.com/billet/billet/internal/server/driver/power"
 	"github.com/billet/billet/internal/server/driver/power/powertest"
+	"github.com/billet/billet/internal/tenancy/site"
 )
 
 func open(t *testing.T, uri string, account driver.Account) *power.BMC {
-	bmc, err := power.New(uri, account)
+	address, err := site.ParseBMC(uri)
 	require.NoError(t, err)
-	return bmc
+	return power.New(address, account)
 }
 
 // redfish serves a stand-in, after change has had its way with it, and returns its power_uri.
@@ -47,6 +48,7 @@ func TestRedfishBootsFromTheNetwork(t *testing.T) {
 	}{
 		"plain":          {func(*powertest.BMC) {}, "", "On", "Continuous"},
 		"only ForceOn":   {func(b *powertest.BMC) { b.ResetTypes = []string{"ForceOn", "ForceOff"} }, "", "ForceOn", "Continuous"},
+		"staged":         {func(b *powertest.BMC) { b.Staged = true }, "", "On", "Continuous"},
 		"only Once":      {func(b *powertest.BMC) { b.Overrides = []string{"Once"} }, "/", "On", "Once"},
 		"one of several": {func(b *powertest.BMC) { b.Siblings = []string{"/redfish/v1/Systems/gpu"} }, powertest.System, "On", "Continuous"},
 	} {
@@ -102,11 +104,4 @@ func TestRedfishThatNeverAnswers(t *testing.T) {
 	defer cancel()
 	_, err := open(t, "redfish://"+drivertest.Listen(t).Addr().String(), drivertest.Account(drivertest.Password)).On(ctx)
 	assert.ErrorIs(t, err, context.DeadlineExceeded)
-}
-
-func TestBadAddresses(t *testing.T) {
-	for _, uri := range []string{"", "bmc1", "http://bmc1", "ipmi://", "ipmi://bmc1?cipher=0", "ipmi://bmc1?boot=disk", "ipmi://bmc1?chiper=3", "ipmi://bmc1:70000"} {
-		_, err := power.New(uri, driver.Account{})
-		assert.ErrorContains(t, err, "power_uri", uri)
-	}
 }

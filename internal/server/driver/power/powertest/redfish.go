@@ -1,4 +1,4 @@
-// Package powertest is a stand-in for a BMC: a Redfish service with one ComputerSystem, as strict as DSP0266 allows.
+// Package powertest is a stand-in for a BMC: a Redfish service with one ComputerSystem, strict about ETags and allowed values.
 package powertest
 
 import (
@@ -13,7 +13,10 @@ import (
 // System is the path of the ComputerSystem.
 const System = "/redfish/v1/Systems/node"
 
-const resetAction = System + "/Actions/ComputerSystem.Reset"
+const (
+	resetAction = System + "/Actions/ComputerSystem.Reset"
+	settings    = System + "/Settings"
+)
 
 // BMC is the service. Once it serves, its fields are reached through With.
 type BMC struct {
@@ -24,6 +27,8 @@ type BMC struct {
 	ResetTypes, Overrides []string
 	// Siblings are the paths of further systems.
 	Siblings []string
+	// Staged makes the boot source writable only at the settings resource.
+	Staged bool
 	// Broken makes every reply a failure that repeats the caller's password.
 	Broken bool
 	// Reset, if set, is told of each reset that is carried out.
@@ -57,7 +62,7 @@ func (b *BMC) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer b.mutex.Unlock()
 	status, body := b.answer(r)
 	w.Header().Set("Content-Type", "application/json")
-	if r.URL.Path == System {
+	if strings.HasPrefix(r.URL.Path, System) {
 		w.Header().Set("ETag", b.etag())
 	}
 	w.WriteHeader(status)
@@ -90,15 +95,15 @@ func (b *BMC) answer(r *http.Request) (int, object) {
 			members = append(members, link(path))
 		}
 		return http.StatusOK, object{"Members": members, "Members@odata.count": len(members)}
-	case route == "GET "+System, r.Method == http.MethodGet && slices.Contains(b.Siblings, r.URL.Path):
+	case route == "GET "+System, route == "GET "+settings, r.Method == http.MethodGet && slices.Contains(b.Siblings, r.URL.Path):
 		return http.StatusOK, object{
-			"@odata.id": r.URL.Path, "PowerState": b.Power,
+			"@odata.id": r.URL.Path, "PowerState": b.Power, "@Redfish.Settings": object{"SettingsObject": link(settings)},
 			"Boot":    object{"BootSourceOverrideTarget": b.Target, "BootSourceOverrideEnabled": b.Enabled},
 			"Actions": object{"#ComputerSystem.Reset": object{"target": resetAction, "ResetType@Redfish.AllowableValues": b.ResetTypes}},
 		}
-	case route == "PATCH "+System && match == "":
+	case r.Method == http.MethodPatch && match == "":
 		return refusal(http.StatusPreconditionRequired, "If-Match is required")
-	case route == "PATCH "+System:
+	case route == "PATCH "+System && !b.Staged, route == "PATCH "+settings && b.Staged:
 		return b.patch(r)
 	case route == "POST "+resetAction:
 		return b.reset(r)
