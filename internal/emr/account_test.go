@@ -101,7 +101,7 @@ func (a *account) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.Body = io.NopCloser(bytes.NewReader(body))
 	}
 	c := call{body: string(body)}
-	if _, c.operation, _ = strings.Cut(request.Header.Get("X-Amz-Target"), "."); strings.Contains(request.URL.Path, "/hostedzone/") {
+	if _, c.operation, _ = strings.Cut(request.Header.Get("X-Amz-Target"), "."); strings.Contains(request.URL.Path, "/hostedzone") {
 		c.operation = map[string]string{http.MethodGet: "GetDNS", http.MethodPost: "ChangeDNS"}[request.Method]
 	} else if c.operation == "" {
 		c = call{must(url.ParseQuery(c.body)).Get("Action"), must(url.QueryUnescape(c.body))}

@@ -3,6 +3,7 @@ package emr
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,7 +18,11 @@ import (
 	"github.com/billet/billet/internal/engine"
 )
 
-const hostTTL = 300
+const (
+	hostTTL = 300
+	// maxSearchedPages keeps a search to ten seconds of Route 53's rate limit.
+	maxSearchedPages = 50
+)
 
 // host is a DNS name that the spec wants or the record lists. DNS records have no tags:
 // one is ours if our record says that we made it, or if it points at our cluster.
@@ -32,7 +37,7 @@ type host struct {
 func (h *host) String() string { return "DNS record " + h.Name }
 
 func target(set *types.ResourceRecordSet) string {
-	if set == nil || set.Type != types.RRTypeCname || len(set.ResourceRecords) != 1 {
+	if set == nil || set.Type != types.RRTypeCname || set.SetIdentifier != nil || len(set.ResourceRecords) != 1 {
 		return ""
 	}
 	return strings.TrimSuffix(aws.ToString(set.ResourceRecords[0].Value), ".")
@@ -118,6 +123,37 @@ func (r *region) readHost(ctx context.Context, h record.Host) (*types.ResourceRe
 		}
 	}
 	return nil, nil
+}
+
+// hostsOf searches the account's zones for the names that point at a cluster. With an error come those found so far.
+func (r *region) hostsOf(ctx context.Context, cluster *emrtypes.Cluster) (hosts []record.Host, err error) {
+	zones, err := cloud.Pages(func(token *string) ([]types.HostedZone, *string, error) {
+		page, err := r.DNS.ListHostedZones(ctx, &route53.ListHostedZonesInput{Marker: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return page.HostedZones, page.NextMarker, nil
+	})
+	pages := 0
+	for _, zone := range zones {
+		input := &route53.ListResourceRecordSetsInput{HostedZoneId: aws.String(lastSegment(*zone.Id))}
+		for more := true; more; {
+			if pages++; pages > maxSearchedPages {
+				return hosts, errors.New("there are too many zones and records")
+			}
+			page, err := r.DNS.ListResourceRecordSets(ctx, input)
+			if err != nil {
+				return hosts, err
+			}
+			for _, set := range page.ResourceRecordSets {
+				if pointsAt(&set, cluster) && !strings.Contains(*set.Name, `\`) { // A wildcard comes escaped.
+					hosts = append(hosts, record.Host{Zone: *input.HostedZoneId, Name: strings.TrimSuffix(*set.Name, ".")})
+				}
+			}
+			more, input.StartRecordName, input.StartRecordType, input.StartRecordIdentifier = page.IsTruncated, page.NextRecordName, page.NextRecordType, page.NextRecordIdentifier
+		}
+	}
+	return hosts, err
 }
 
 func (p *planner) mayAdoptHost() bool {

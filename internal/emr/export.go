@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -29,12 +30,14 @@ type exporter struct {
 	aws     *region
 	cluster *types.Cluster
 	stored  *record.Record
+	// mutex guards the notes. The reads that run at once fill separate parameters.
+	mutex sync.Mutex
 }
 
 func (c *client) Export(ctx context.Context, name string) (engine.Exported[spec], error) {
 	e, err := c.toExport(ctx, name)
 	if err == nil {
-		err = together(ctx, e.readCluster, e.readSteps, e.readRoles, e.readNetwork)
+		err = together(ctx, e.readCluster, e.readSteps, e.readRoles, e.readNetwork, e.readHost)
 	}
 	if err != nil {
 		return engine.Exported[spec]{}, cloud.Explain(err)
@@ -101,8 +104,7 @@ func (e *exporter) beginForeign(tags map[string]string) {
 	plain.Name = strings.ReplaceAll(strings.ReplaceAll(name, " ", "-"), "_", "-")
 	names, _ := label.New(plain)
 	e.begin(holding{owner: engine.DefaultNamespace + "/" + cmp.Or(strings.Trim(names.ID(), "-"), "cluster"), key: e.aws.Region + "/" + name, tags: tags})
-	e.Notes = append(e.Notes, "the cluster is not ours; apply with --adopt to take it over",
-		"a DNS record cannot be found from its cluster; add zone_id and master_dns_name if there is one")
+	e.Notes = append(e.Notes, "the cluster is not ours; apply with --adopt to take it over")
 }
 
 // isPart reports whether something named like one of our parts is one: it is ours, or has no owner and could be adopted.
@@ -145,6 +147,8 @@ func (e *exporter) readCluster(ctx context.Context) error {
 }
 
 func (e *exporter) note(format string, args ...any) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
 	e.Notes = append(e.Notes, fmt.Sprintf(format, args...))
 }
 
@@ -203,8 +207,7 @@ func (e *exporter) readNetwork(ctx context.Context) error {
 			}
 			return err
 		},
-		func(ctx context.Context) (err error) { all, err = e.aws.listEndpoints(ctx); return err },
-		e.readHost)
+		func(ctx context.Context) (err error) { all, err = e.aws.listEndpoints(ctx); return err })
 	if err != nil {
 		return err
 	}
@@ -257,18 +260,29 @@ func (e *exporter) endpointTable(all endpoints) string {
 	return ""
 }
 
-func (e *exporter) readHost(ctx context.Context) error {
-	if e.stored == nil || len(e.stored.Hosts) == 0 {
-		return nil
+func (e *exporter) readHost(ctx context.Context) (err error) {
+	var hosts []record.Host
+	if e.stored != nil {
+		hosts = e.stored.Hosts
+	} else if hosts, err = e.aws.hostsOf(ctx, e.cluster); err != nil {
+		e.note("the search for a DNS record did not finish (%v); add zone_id and master_dns_name if there is one", cloud.Explain(err))
 	}
-	h := e.stored.Hosts[len(e.stored.Hosts)-1]
-	zones, err := e.aws.zones.Get(ctx, h.Zone)
-	if zones[h.Zone] != "" {
-		if e.Spec.ZoneID = h.Zone; h.Name != strings.ToLower(defaultHostName(e.identity))+"."+zones[h.Zone] {
-			e.Spec.MasterDNSName = strings.TrimSuffix(h.Name, "."+zones[h.Zone])
+	// Of several names, the default is likeliest to be the one that was made with the cluster.
+	for _, h := range slices.Backward(hosts) {
+		zones, err := e.aws.zones.Get(ctx, h.Zone)
+		if err != nil {
+			return err
+		}
+		switch name := strings.TrimSuffix(h.Name, "."+zones[h.Zone]); {
+		case zones[h.Zone] == "":
+		case strings.EqualFold(name, defaultHostName(e.identity)):
+			e.Spec.ZoneID, e.Spec.MasterDNSName = h.Zone, ""
+			return nil
+		case e.Spec.ZoneID == "":
+			e.Spec.ZoneID, e.Spec.MasterDNSName = h.Zone, name
 		}
 	}
-	return err
+	return nil
 }
 
 // readTags takes the cluster's tags, less those that are generated, reserved or known to be other people's.

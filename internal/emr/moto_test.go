@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/emr"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
@@ -228,7 +229,12 @@ func (m moto) takeover() {
 	delete(built, "outputs")
 	require.Equal(m, asJSON(built), asJSON(m.dump()), "the fixture is what the module builds")
 
+	master := must(m.aws.EMR.DescribeCluster(m.Context(), &emr.DescribeClusterInput{ClusterId: &id})).Cluster.MasterPublicDnsName
+	setHost(m.Context(), m.aws, m.ids["zone_id"], "hadoop.example.test", *master, 300)
+	built = m.dump()
+
 	manifest := m.do(0, "export EMRCluster/"+id, "")
+	require.Contains(m, manifest, "master_dns_name: hadoop\n")
 	m.do(1, "apply --yes -f -", manifest)
 	m.do(0, "apply --yes --adopt -f -", manifest)
 	require.Equal(m, asJSON(built), asJSON(m.dump()), "only ownership tags were added")

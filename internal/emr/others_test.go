@@ -88,17 +88,25 @@ func (a *account) loseRecord(id string) {
 	must(a.aws.SSM.DeleteParameter(a.Context(), &ssm.DeleteParameterInput{Name: new("/billet/emr/" + id)}))
 }
 
-func (a *account) setHost(name, target string, ttl int64) {
+func setHost(ctx context.Context, aws *cloud.Session, zone, name, target string, ttl int64) {
 	set := &dnstypes.ResourceRecordSet{Name: &name, Type: "CNAME", TTL: &ttl, ResourceRecords: []dnstypes.ResourceRecord{{Value: &target}}}
-	must(a.aws.DNS.ChangeResourceRecordSets(a.Context(), &route53.ChangeResourceRecordSetsInput{
-		HostedZoneId: new("Z1"), ChangeBatch: &dnstypes.ChangeBatch{Changes: []dnstypes.Change{{Action: "UPSERT", ResourceRecordSet: set}}},
+	must(aws.DNS.ChangeResourceRecordSets(ctx, &route53.ChangeResourceRecordSetsInput{
+		HostedZoneId: &zone, ChangeBatch: &dnstypes.ChangeBatch{Changes: []dnstypes.Change{{Action: "UPSERT", ResourceRecordSet: set}}},
 	}))
 }
 
-func (a *account) launchForeign(name string) {
+func (a *account) setHost(name, target string, ttl int64) {
+	setHost(a.Context(), a.aws, "Z1", name, target, ttl)
+}
+
+func (a *account) launchForeign(name string, group *string) {
 	must(a.aws.EMR.RunJobFlow(a.Context(), &emr.RunJobFlowInput{
 		Name: &name, ReleaseLabel: new("emr-7.6.0"), ServiceRole: new("theirs"), JobFlowRole: new("theirs"),
-		Instances: &types.JobFlowInstancesConfig{Ec2SubnetId: new("subnet-0b"), KeepJobFlowAliveWhenNoSteps: new(true), InstanceGroups: []types.InstanceGroupConfig{nodes(name, "MASTER")}},
+		Applications: []types.Application{{Name: new("Spark")}},
+		Instances: &types.JobFlowInstancesConfig{
+			Ec2SubnetId: new("subnet-0b"), KeepJobFlowAliveWhenNoSteps: new(true), EmrManagedMasterSecurityGroup: group, EmrManagedSlaveSecurityGroup: group,
+			InstanceGroups: []types.InstanceGroupConfig{nodes(name, "MASTER")},
+		},
 	}))
 	time.Sleep(a.sim.Delays.Listing)
 }

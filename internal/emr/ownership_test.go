@@ -19,7 +19,7 @@ func TestNamesakeThatIsNotOursStopsTheRunAndSurvivesDestroy(t *testing.T) {
 	for part, build := range map[string]func(*account){
 		"role etl-emr":             func(a *account) { makeRole(a.Context(), a.aws, "etl-emr", `"ec2.amazonaws.com"`) },
 		"security group etl-slave": func(a *account) { a.makeGroup("etl-slave") },
-		"cluster etl":              func(a *account) { a.launchForeign("etl") },
+		"cluster etl":              func(a *account) { a.launchForeign("etl", nil) },
 		"DNS record emr-master":    func(a *account) { a.setHost("emr-master-etl.example.test", "theirs", 60) },
 		"instance profile etl-ec2": func(a *account) {
 			must(a.aws.IAM.CreateInstanceProfile(a.Context(), &iam.CreateInstanceProfileInput{InstanceProfileName: new("etl-ec2")}))
@@ -30,7 +30,7 @@ func TestNamesakeThatIsNotOursStopsTheRunAndSurvivesDestroy(t *testing.T) {
 				build(a)
 				theirs, etl := a.sim.Inventory(), cluster("etl", "zone_id: Z1")
 				a.stopped(cluster("other")+etl, part, replace)
-				a.stopped(etl, "is not ours; take it over with --adopt")
+				a.stopped(etl, "take it over with --adopt")
 				a.destroy(etl, theirs...)
 				require.Empty(a, a.writes())
 			})
@@ -83,6 +83,18 @@ func TestAdoptingTheModulesClusterChangesOnlyTagsAndTheRecord(t *testing.T) {
 		require.Equal(a, []string{"10.1.0.0/16"}, a.admitted("mini-master"), "an adopted rule is ours")
 		require.Len(a, a.sim.Launches(), 1)
 		a.destroy(written)
+	})
+}
+
+func TestClusterMadeByHandIsAdoptedWithoutItsSurroundings(t *testing.T) {
+	inAccount(t, func(a *account) {
+		a.launchForeign("My cluster_2", new(a.makeGroup("ElasticMapReduce-master")))
+		exported := a.export(a.latest().ID)
+		require.Contains(a, exported, "metadata:\n  name: my-cluster-2\n")
+		a.apply(exported, adopt)
+		require.Equal(a, []string{"AddTags", "PutParameter"}, a.writes())
+		a.settled(a.export("my-cluster-2"))
+		a.destroy(exported, "security-group ElasticMapReduce-master")
 	})
 }
 

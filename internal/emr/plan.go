@@ -34,6 +34,8 @@ type planner struct {
 	store  record.Store
 
 	groups []*group
+	// taken lists the parts that exist and are not ours, by their owner if they have one.
+	taken map[string][]string
 	// first is the step that notes our intent in the record. Every write comes after it.
 	first *engine.Step
 	// recorded is when that step ended.
@@ -70,6 +72,7 @@ func (p *planner) planApply() {
 	p.planHosts(next, up)
 	p.planRemovals(next, retired)
 	p.planRecord()
+	p.refuseTaken()
 
 	switch {
 	case next.replace:
@@ -183,15 +186,32 @@ func (p *planner) take(part string, tags map[string]string) bool {
 	switch rival := p.rival(tags); {
 	case p.owns(tags):
 		return true
-	case rival != "":
-		p.Refuse("%s belongs to %s; choose another name", part, rival)
-	case p.Adopt:
+	case rival == "" && p.Adopt:
 		p.Note("adopts %s", part)
 		return true
 	default:
-		p.Refuse("%s exists and is not ours; take it over with --adopt, or choose another name", part)
+		p.taken = with(p.taken, rival, append(p.taken[rival], part))
 	}
 	return false
+}
+
+// refuseTaken says in one sentence for each owner which of our names are taken.
+func (p *planner) refuseTaken() {
+	for _, rival := range slices.Sorted(maps.Keys(p.taken)) {
+		parts := p.taken[rival]
+		if what := parts[0]; rival != "" {
+			p.Refuse("%s belongs to %s%s; choose another name", what, rival, andSo(parts[1:]))
+		} else {
+			p.Refuse("%s exists and is not ours%s; take it over with --adopt, or choose another name", what, andSo(parts[1:]))
+		}
+	}
+}
+
+func andSo(parts []string) string {
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (likewise " + strings.Join(parts, ", ") + ")"
 }
 
 // tagger changes the tags of one part.

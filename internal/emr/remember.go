@@ -169,10 +169,10 @@ func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-func with(rules map[string][]string, key string, peers []string) map[string][]string {
-	if rules == nil {
-		rules = map[string][]string{}
+func with(lists map[string][]string, key string, list []string) map[string][]string {
+	if lists == nil {
+		lists = map[string][]string{}
 	}
-	rules[key] = peers
-	return rules
+	lists[key] = list
+	return lists
 }

@@ -84,12 +84,12 @@ func TestTrafficGrowsInStepWithTheClusters(t *testing.T) {
 func TestCrowdedAccountIsPagedAndLeftAlone(t *testing.T) {
 	inAccount(t, func(a *account) {
 		a.sim.Delays = awssim.Delays{}
-		a.launchForeign("taken")
+		a.launchForeign("taken", nil)
 		a.apply(cluster("etl"))
 		for i := range 2000 {
 			must(a.aws.EC2.CreateSecurityGroup(a.Context(), &ec2.CreateSecurityGroupInput{GroupName: new(fmt.Sprint("theirs-", i)), Description: new("theirs"), VpcId: new(vpcID)}))
 			if i < 499 {
-				a.launchForeign(fmt.Sprint("theirs-", i))
+				a.launchForeign(fmt.Sprint("theirs-", i), nil)
 			}
 		}
 		a.sim.RateLimits = true

@@ -13,15 +13,15 @@ import (
 )
 
 // secretName fits the end of a property, option or variable name.
-const secretName = `(?:(?:passw(?:or)?d|secret)[\w.-]*|pwd|[._-]pass|passphrase|token|credentials?|(?:access|private|api|license|encryption)[._-]?key(?:[._-]?id)?|account\.key[\w.-]*)`
+const secretName = `(?:(?:passw(?:or)?d|secret)[\w.-]*|pwd|(?:[._-]|key|store)pass|passphrase|token|credentials?|(?:access|private|api|license|encryption)[._-]?key(?:[._-]?id)?|account\.key[\w.-]*)`
 
 type patterns struct{ name, assignment, url *regexp.Regexp }
 
 var compiled = sync.OnceValue(func() patterns {
 	return patterns{
 		name: regexp.MustCompile(`(?i)` + secretName + `$`),
-		// NAME=VALUE, "NAME": "VALUE" or --NAME VALUE within longer text.
-		assignment: regexp.MustCompile(`(?i)(?:` + secretName + `["']?\s*=\s*|` + secretName + `["']\s*:\s*|--[\w.-]*?` + secretName + `\s+)(?:"((?:[^"\\]|\\.)+)"|'([^']+)'|([^\s"']+))`),
+		// NAME=VALUE, "NAME": "VALUE", --NAME VALUE or an HTTP credential within longer text.
+		assignment: regexp.MustCompile(`(?i)(?:` + secretName + `["']?\s*=\s*|` + secretName + `["']\s*:\s*|--[\w.-]*?` + secretName + `\s+|authorization:\s*(?:bearer|basic)\s+)(?:"((?:[^"\\]|\\.)+)"|'([^']+)'|([^\s"']+))`),
 		url:        regexp.MustCompile(`://[^/\s:@]+:([^/\s]+)@`),
 	}
 })
