@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -120,7 +121,8 @@ func (f *fleet) deleteAll() {
 
 // each acts on the objects, and watches until it has seen each of them done.
 func (f *fleet) each(objects []*kubetest.Object, act func(client.Object) error, done func(watch.Event) bool) {
-	events, err := f.cluster.Watch(f.b.Context(), &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": v1.APIVersion, "kind": "EMRClusterList"}})
+	all := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": v1.APIVersion, "kind": "EMRClusterList"}}
+	events, err := f.cluster.Watch(f.b.Context(), all, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	require.NoError(f.b, err)
 	defer events.Stop()
 	pending := map[string]bool{}

@@ -13,7 +13,7 @@ import (
 	"github.com/billet/billet/internal/operator/kubetest"
 )
 
-func BenchmarkOperator(b *testing.B) {
+func BenchmarkObjects(b *testing.B) {
 	cluster, sizes := kubetest.Start(b), measure.Sizes(b)
 	for _, latency := range []time.Duration{0, measure.Latency} {
 		series := map[string][]measure.Sample{}
@@ -33,7 +33,6 @@ func BenchmarkOperator(b *testing.B) {
 			}
 		}
 	}
-	b.Run("rest", func(b *testing.B) { rest(newFleet(b, cluster, measure.Latency)) })
 }
 
 func lifeCycle(f *fleet, size int, record func(phase string, sample measure.Sample)) {
@@ -44,9 +43,10 @@ func lifeCycle(f *fleet, size int, record func(phase string, sample measure.Samp
 	require.Empty(f.b, f.aws.Inventory())
 }
 
-// rest has 200 clusters checked as often as the operator will, under EMR's real rate limits.
-func rest(f *fleet) {
+// BenchmarkDriftChecks has 200 clusters checked as often as the operator will, under EMR's real rate limits.
+func BenchmarkDriftChecks(b *testing.B) {
 	const clusters, checks = 200, 15
+	f := newFleet(b, kubetest.Start(b), 0)
 	f.startOperator(time.Hour)
 	f.create(clusters)
 	f.limitRates()
@@ -57,8 +57,8 @@ func rest(f *fleet) {
 	f.startOperator(time.Second)
 	f.aws.Calls()
 	f.measure(func() {
-		for f.operator.Metric(f.b, "billet_drift_checks_total", `changed="false"`) < checks {
-			require.Zero(f.b, f.operator.Metric(f.b, "billet_drift_checks_total", `changed="true"`))
+		for f.operator.Metric(b, "billet_drift_checks_total", `changed="false"`) < checks {
+			require.Zero(b, f.operator.Metric(b, "billet_drift_checks_total", `changed="true"`))
 			time.Sleep(time.Second)
 		}
 	}).Print(fmt.Sprintf("operator restart, and %d drift checks", checks))
@@ -69,13 +69,13 @@ func rest(f *fleet) {
 			writes += count
 		}
 	}
-	measure.AtMost(f.b, "operator at rest, writes to AWS", float64(writes), 0)
-	measure.AtMost(f.b, "operator at rest, writes to the API server", f.operator.Writes(f.b), 0)
+	measure.AtMost(b, "operator at rest, writes to AWS", float64(writes), 0)
+	measure.AtMost(b, "operator at rest, writes to the API server", f.operator.Writes(b), 0)
 
-	measure.AtLeast(f.b, "drift checks in the queue as a new cluster comes", f.operator.Metric(f.b, "workqueue_depth", "emrclusters_checks"), clusters-2*checks)
+	measure.AtLeast(b, "drift checks in the queue as a new cluster comes", f.operator.Metric(b, "workqueue_depth", "emrclusters_checks"), clusters-2*checks)
 	beside := f.measure(func() { f.create(1) })
 	beside.Print("operator create, beside 200 checked clusters")
 	// The operator polls no more than once a second, so that is the finest difference that means anything.
-	measure.AtMost(f.b, "seconds by which drift checks delay a new cluster", (beside.Wall - alone.Wall).Seconds(), 1)
-	measure.AtMost(f.b, "calls that EMR throttled", float64(throttled+f.aws.Calls()["throttled"]), 0)
+	measure.AtMost(b, "seconds by which drift checks delay a new cluster", (beside.Wall - alone.Wall).Seconds(), 1)
+	measure.AtMost(b, "calls that EMR throttled", float64(throttled+f.aws.Calls()["throttled"]), 0)
 }
