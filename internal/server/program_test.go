@@ -86,12 +86,14 @@ func TestAStartThatCannotWorkIsRefusedAndLeavesNoDatabase(t *testing.T) {
 	t.Parallel()
 	site, db := servertest.Site(t, 1, 0), newSQLite(t)
 	for args, reason := range map[string]string{
-		"":                                "--driver sim",
-		"--driver simulated":              `takes only "sim"`,
-		"--sim-delay 1s":                  "needs --driver sim",
-		"--driver sim --tls-cert a":       "tls-key",
-		"--driver sim --site nowhere":     "mtconfig.json",
-		"--driver sim --listen 127.0.0.1": "missing port",
+		"":                                   "--driver sim",
+		"--driver simulated":                 `takes only "sim"`,
+		"--sim-delay 1s":                     "needs --driver sim",
+		"--driver sim --tls-cert a":          "tls-key",
+		"--driver sim --site nowhere":        "mtconfig.json",
+		"--driver sim --listen 127.0.0.1":    "missing port",
+		"--driver sim --db password=hunter2": "must be a path",
+		"--driver sim --db postgres:/u:hunter2@127.0.0.1/d":                       "must be a path",
 		"--driver sim --db mysql://u:hunter2@127.0.0.1/d":                         "must be a path",
 		"--driver sim --db postgres://u:hunter2%zz@127.0.0.1/d":                   "percent-encoded",
 		"--driver sim --db postgres://u:hunter2@" + testkit.FreeAddress(t) + "/d": "cannot open the database",

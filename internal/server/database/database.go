@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"time"
 
@@ -22,8 +23,11 @@ import (
 // Address is a PostgreSQL URL, or else the path of a SQLite file.
 type Address string
 
+// connection also matches a mistyped URL and libpq's keywords, whose password must not become a file's name.
+var connection = regexp.MustCompile(`://|^postgres(ql)?:|(^|\s)(host|dbname|user|password)\s*=`)
+
 // IsFile reports whether the address is a path.
-func (a Address) IsFile() bool { return !strings.Contains(string(a), "://") }
+func (a Address) IsFile() bool { return !connection.MatchString(string(a)) }
 
 // Name is the file's path or the PostgreSQL database's name, and so holds no password.
 func (a Address) Name() (string, error) {

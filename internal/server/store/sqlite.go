@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,6 +32,11 @@ func Migrations(dialect Dialect) (folder fs.FS, foreign []string) {
 
 // OpenSQLite opens a database file, and makes it, for its owner alone, if there is none.
 func OpenSQLite(path string) (*DB, error) {
+	// SQLite gives a meaning of its own to some relative names, such as ":memory:".
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
 	// Closing a file drops this process's locks on it, so one that exists is left to SQLite.
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
 		file.Close()
