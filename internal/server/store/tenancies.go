@@ -45,7 +45,8 @@ func (tx *Tx) tenancies(vms, rest string, args ...any) []Tenancy {
 
 // Tenancy returns the tenancy with this name or UID, or nil.
 func (tx *Tx) Tenancy(ident string) *Tenancy {
-	return first(tx.tenancies("vms", "WHERE t.uid = $1 OR t.name = $1", ident))
+	// With an OR, PostgreSQL keeps the plan that it made for an empty table, and reads every row.
+	return first(tx.tenancies("vms", "WHERE t.uid = COALESCE((SELECT uid FROM tenancies WHERE name = $1), $1)", ident))
 }
 
 // Tenancies returns, in order of name, those of the tenant with this UID, or all if it is empty.
