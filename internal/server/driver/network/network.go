@@ -23,6 +23,12 @@ flush chain bridge billet input
 add rule bridge billet input iifname "blt*" drop
 `
 
+// seal does most of that again on the bridge itself, where no reload of the host's firewall can remove it.
+// The program is one BPF instruction: return TC_ACT_SHOT.
+const seal = `qdisc replace dev %[1]s clsact
+filter replace dev %[1]s ingress pref 1 handle 1 bpf direct-action bytecode "1,6 0 0 2"
+`
+
 // Segment is one tenancy's network.
 type Segment struct {
 	Number int
@@ -67,20 +73,24 @@ func (h Host) Ensure(ctx context.Context, segment Segment) error {
 	if _, exists := links[vxlan]; !exists {
 		fmt.Fprintf(&setup, "link add name %s mtu 1500 type vxlan id %d local %s dstport %d\n", vxlan, segment.VNI, h.VTEP, segment.Port)
 	}
-	fmt.Fprintf(&setup, "link set dev %[1]s addrgenmode none master %[2]s\nlink set dev %[1]s up\nlink set dev %[2]s up\n", vxlan, bridge)
+	fmt.Fprintf(&setup, "link set dev %s addrgenmode none master %s\n", vxlan, bridge)
 	for _, peer := range segment.VTEPs {
 		if peer != h.VTEP {
 			fmt.Fprintf(&flood, "fdb append 00:00:00:00:00:00 dev %s dst %s\n", vxlan, peer)
 		}
 	}
-	if _, err := h.run(ctx, guard, "nft", "-f", "-"); err != nil {
-		return err
+	for _, step := range []struct{ command, script string }{
+		{"nft -f -", guard},
+		{"ip -batch -", setup.String()},
+		{"tc -batch -", fmt.Sprintf(seal, bridge)},
+		{"ip -batch -", fmt.Sprintf("link set dev %s up\nlink set dev %s up\n", vxlan, bridge)},
+		{"bridge -batch -", flood.String()},
+	} {
+		if _, err := h.run(ctx, step.script, strings.Fields(step.command)...); err != nil {
+			return err
+		}
 	}
-	if _, err := h.run(ctx, setup.String(), "ip", "-batch", "-"); err != nil {
-		return err
-	}
-	_, err = h.run(ctx, flood.String(), "bridge", "-batch", "-")
-	return err
+	return nil
 }
 
 // Remove takes away what exists of a segment. The bridge, which names the owner, goes last.

@@ -54,9 +54,12 @@ func TestSegmentsAgainstTheKernel(t *testing.T) {
 		plug("b2", "hv2", beta, "192.0.2.103")
 		assert.True(t, answers("a1", "192.0.2.102", "60"), "its own tenancy, on the other host")
 		assert.False(t, answers("a1", "192.0.2.103", "1"), "another tenancy")
-		assert.False(t, answers("a1", "192.0.2.1", "1"), "its hypervisor")
+		drivertest.Shell(t, "tc -n hv2 qdisc delete dev %s clsact", alpha.Bridge())
+		assert.False(t, answers("a2", "192.0.2.2", "1"), "its hypervisor, with the firewall alone")
 		drivertest.Shell(t, "ip netns exec hv1 nft flush ruleset")
-		assert.True(t, answers("a1", "192.0.2.1", "60"), "its hypervisor, without the guard")
+		assert.False(t, answers("a1", "192.0.2.1", "1"), "its hypervisor, after a reload of the firewall")
+		drivertest.Shell(t, "tc -n hv1 qdisc delete dev %s clsact", alpha.Bridge())
+		assert.True(t, answers("a1", "192.0.2.1", "60"), "its hypervisor, with neither measure")
 
 		drivertest.Shell(t, "ip -n hv1 link delete %s", alpha.Device("gateway"))
 		for _, segment := range []network.Segment{alpha, alpha, beta} {
