@@ -57,8 +57,8 @@ func (t tree) tenancy() *cobra.Command {
 				return []string{c.Name, either(c.OK, "ok", "FAILED"), c.Detail}
 			})
 		}),
-		t.command("retry NAME", "Resume the work on a failed tenancy", func(s session, args []string) error {
-			return s.do(client.To(wire.RetryTenancy, args[0]), args[0]+" is resumed if it had failed")
+		t.command("retry NAME", "Resume a failed tenancy, or start whatever is missing of a ready one", func(s session, args []string) error {
+			return s.do(client.To(wire.RetryTenancy, args[0]), args[0]+" is being brought to ready")
 		}),
 		t.command("protect NAME", "Make the server refuse to delete a tenancy", protect(true, " is protected from deletion")),
 		t.command("unprotect NAME", "Let a tenancy be deleted", protect(false, " can be deleted")),

@@ -175,6 +175,35 @@ func TestEachKindOfTokenGetsItsOwnPage(t *testing.T) {
 	p.Picture("phone", "body")
 }
 
+// canned shows the page to the superadministrator of an API that gives fixed replies.
+func canned(t *testing.T, tenancies map[string]wire.Tenancy, pool []wire.Group, requests ...wire.Request) webtest.Page {
+	replies := map[string]any{
+		"whoami": wire.Token{Kind: wire.AdminToken}, "site": wire.Site{}, "requests": append([]wire.Request{}, requests...), "tenancies": tenancies, "pool": pool,
+	}
+	p := webtest.Open(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = json.NewEncoder(w).Encode(wire.Reply[any]{Success: true, Data: replies[filepath.Base(r.URL.Path)]})
+	}))
+	p.SignIn("any")
+	return p
+}
+
+// The real server refuses most of these names, but the page does not rely on that.
+func TestEveryNameStaysText(t *testing.T) {
+	marked := func(field string) string { return field + markup }
+	p := canned(t, map[string]wire.Tenancy{
+		"a": {Name: marked("name"), Tenant: marked("tenant"), Status: wire.Provisioning, Step: marked("step"), Counts: map[string]int{marked("shape"): 1}},
+		"b": {Name: "b", Status: wire.Ready, Counts: map[string]int{}, Login: &wire.Login{User: marked("user"), Host: marked("host"), Port: 22}},
+	}, []wire.Group{{Tenancy: marked("name"), State: wire.NodeLeased, Shape: marked("shape"), MACs: []string{"02:00:00:00:00:01"}}},
+		wire.Request{Tenancy: marked("name"), Shape: marked("shape"), Wipe: []string{marked("mac")}})
+	for _, field := range []string{"name", "tenant", "step", "shape", "user", "host"} {
+		p.Sees("#tenancies", marked(field))
+	}
+	p.Sees("#map", marked("shape"))
+	p.Press("Approve the request of " + marked("name") + " for 0 " + marked("shape"))
+	p.Sees("dialog", marked("mac"))
+	require.Equal(t, "billet 1", webtest.Evaluate[string](p, "`${document.title} ${document.images.length}`"))
+}
+
 // The API is canned, because building 2,000 tenancies is the benchmarks' job.
 func TestTheMapOfALargePool(t *testing.T) {
 	tenancies, pool := map[string]wire.Tenancy{}, []wire.Group{}
@@ -186,11 +215,7 @@ func TestTheMapOfALargePool(t *testing.T) {
 			pool[i].MACs = append(pool[i].MACs, fmt.Sprintf("02:00:00:%02x:%02x:%02x", i>>8, i&0xff, n))
 		}
 	}
-	replies := map[string]any{"whoami": wire.Token{Kind: wire.AdminToken}, "site": wire.Site{}, "requests": []any{}, "tenancies": tenancies, "pool": pool}
-	p := webtest.Open(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_ = json.NewEncoder(w).Encode(wire.Reply[any]{Success: true, Data: replies[filepath.Base(r.URL.Path)]})
-	}))
-	p.SignIn("any")
+	p := canned(t, tenancies, pool)
 	p.Sees("#map", "20,000 nodes")
 	p.Sees("#more", "And 1,950 more.")
 	require.Less(t, webtest.Evaluate[int](p, "document.querySelectorAll('*').length"), 1000)

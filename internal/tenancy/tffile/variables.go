@@ -70,7 +70,7 @@ func (r *reader) variableValue(v *variable) (cty.Value, bool) {
 	given := v.given
 	switch {
 	case v.text == nil:
-	case want.Type.IsPrimitiveType() || v.content.Attributes["type"] == nil:
+	case want.IsPrimitiveType() || v.content.Attributes["type"] == nil:
 		given = &hclsyntax.LiteralValueExpr{Val: cty.StringVal(*v.text), SrcRange: v.at}
 	default:
 		if given = r.parseExpression(*v.text, hcl.Range{Filename: "<value of var." + v.name + ">", Start: hcl.InitialPos}); given == nil {
