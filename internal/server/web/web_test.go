@@ -192,7 +192,7 @@ func TestEveryNameStaysText(t *testing.T) {
 	marked := func(field string) string { return field + markup }
 	p := canned(t, map[string]wire.Tenancy{
 		"a": {Name: marked("name"), Tenant: marked("tenant"), Status: wire.Provisioning, Step: marked("step"), Counts: map[string]int{marked("shape"): 1}},
-		"b": {Name: "b", Status: wire.Ready, Counts: map[string]int{}, Login: &wire.Login{User: marked("user"), Host: marked("host"), Port: 22}},
+		"b": {Name: "b", Status: wire.Ready, Login: &wire.Login{User: marked("user"), Host: marked("host"), Port: 22}},
 	}, []wire.Group{{Tenancy: marked("name"), State: wire.NodeLeased, Shape: marked("shape"), MACs: []string{"02:00:00:00:00:01"}}},
 		wire.Request{Tenancy: marked("name"), Shape: marked("shape"), Wipe: []string{marked("mac")}})
 	for _, field := range []string{"name", "tenant", "step", "shape", "user", "host"} {

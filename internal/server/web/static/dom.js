@@ -13,7 +13,7 @@ export const muted = (text) => el("p", { className: "muted" }, text);
 
 export const count = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
 
-export const describeCounts = (counts) => Object.entries(counts).map(([shape, n]) => `${n} ${shape}`).join(", ");
+export const describeCounts = (counts) => Object.entries(counts ?? {}).map(([shape, n]) => `${n} ${shape}`).join(", ");
 
 // A button whose label, such as "Delete lab", says to a screen reader what it acts on.
 export const button = (text, subject, action) =>
