@@ -24,7 +24,7 @@ import (
 )
 
 // home is the environment that the starter of a workspace names.
-const home = "my-environment"
+const home = "example"
 
 // rig is a control node whose modules reach the stand-ins over loopback.
 type rig struct {

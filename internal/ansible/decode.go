@@ -55,9 +55,16 @@ func (t *task) decode(readSecret func(v1.SecretSource, diag.Pos) (string, error)
 // with state absent too, where the engine lets most faults pass.
 func (t *task) sort(options *param.Type) (parameters, own *document.Node, faults diag.List) {
 	parameters, own = document.NewMap(), document.NewMap()
-	declared := t.parameters()
+	declared, afterSecret := t.parameters(), false
 	for _, entry := range withoutRepeats(options, t.arguments).Entries {
-		switch field := options.Field(entry.Key); {
+		field := options.Field(entry.Key)
+		if field != nil {
+			afterSecret = field.Type.Kind == param.Secret
+		}
+		switch {
+		case field == nil && entry.Value.IsNull() && (strings.ContainsAny(entry.Key, ":= ") || afterSecret):
+			// In {...}, "password:text" and the end of "password: te,xt" read as keys with no value.
+			faults.Errorf(entry.Pos, "an unknown option with no value; put a blank after a colon, and quote text that holds a comma")
 		case field == nil:
 			faults.Errorf(entry.Pos, "Unsupported parameters for (%s) module: %.80s%s", t.fullName(), entry.Key, diag.DidYouMean(entry.Key, options.Names()))
 		case field.Type.Kind == param.Bool && entry.Value.Kind == document.Scalar && strings.TrimSpace(entry.Value.Text) == "":

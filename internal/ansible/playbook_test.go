@@ -133,9 +133,6 @@ func TestEveryKindLivesAndDiesInTheSandbox(t *testing.T) {
 		examples, faults := document.Parse("", []byte(m.examples()))
 		require.Empty(t, faults)
 		spec := examples[0].Items[0].Get(m.fullName())
-		if kind.Module == "env" {
-			spec = spec.With("name", document.String("my-environment")) // The workspace's example is in it.
-		}
 		tasks = append(tasks, map[string]any{m.fullName(): spec, "check_mode": true}, map[string]any{m.fullName(): spec},
 			map[string]any{m.fullName(): spec}, map[string]any{info.fullName(): map[string]any{}})
 		wants, listings = append(wants, true, true, false, false), append(listings, len(tasks)-1)

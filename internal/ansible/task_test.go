@@ -139,6 +139,14 @@ func TestSecretsAreMaskedWhereverTheServiceRepeatsThem(t *testing.T) {
 	}
 }
 
+func TestAMistypedSecretIsNotQuotedAsAnOption(t *testing.T) {
+	for _, arguments := range []string{`"password:MARKER": null`, `"password": "first", "MARKER": null`} {
+		got := stocked().call(t, "widget", redWidget+", "+arguments)
+		require.Contains(t, got.Msg, "put a blank after a colon")
+		require.NotContains(t, got.Msg, "MARKER")
+	}
+}
+
 func TestInfo(t *testing.T) {
 	got := stocked().call(t, "widget_info", `"name": "w"`)
 	require.JSONEq(t, `[{"colour": "red", "log": ["set "]}]`, got.get("widgets"))

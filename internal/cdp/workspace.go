@@ -16,11 +16,11 @@ type (
 	workspace     = controlplane.Description[controlplane.Workspace]
 )
 
-const workspaceStarter = `environment: my-environment  # it needs a running Data Lake
+const workspaceStarter = `environment: example         # a CDP environment with a running Data Lake
 monitoring: true
 ip_addresses: [10.0.0.0/8]   # who may reach the workspace
 k8s_request:
-  environmentName: my-environment
+  environmentName: example
   instanceGroups:
     - name: cpu
       instanceType: m5.2xlarge
