@@ -28,7 +28,7 @@ func workspace(environment, name string) resource {
 	return newResource("MLWorkspace", name, object{"environment": environment})
 }
 
-func cdpNeighbours() []resource {
+func cdpNeighbours(*scenario) []resource {
 	return []resource{environment("analytics-2", "aws"), workspace("analytics-2", "research")}
 }
 

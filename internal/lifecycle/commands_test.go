@@ -76,10 +76,14 @@ func (p *process) show(run *engine.Run) {
 func (p *process) carryOut(run *engine.Run) error {
 	p.show(run)
 	defer p.show(run)
+	options := engine.ApplyOptions{Mode: p.mode, Progress: render.Log(&p.output)}
+	if p.fault.hasty {
+		options.Mode = engine.NoWait
+	}
 	for {
-		err := run.Apply(p.ctx, engine.ApplyOptions{Mode: p.mode, Progress: render.Log(&p.output)})
+		err := run.Apply(p.ctx, options)
 		waiting := slices.IndexFunc(run.Items, func(item *engine.Item) bool { return item.Resume > 0 })
-		if err != nil || waiting < 0 {
+		if err != nil || waiting < 0 || p.fault.hasty {
 			return err
 		}
 		time.Sleep(run.Items[waiting].Resume)

@@ -43,7 +43,8 @@ func clusters() *subject {
 		kind: "EMRCluster", draw: drawClusters, edit: editCluster, exists: clustersExist, check: checkLaunches, writes: [3]int{32, 4, 24},
 		once:      []string{"RunJobFlow", "AddInstanceGroups"},
 		inventory: func(s *scenario) []string { return s.services.AWS.Inventory() },
-		neighbours: func() []resource {
+		neighbours: func(s *scenario) []resource {
+			crowd(s, 1, 2)
 			neighbour := cluster("etl")
 			neighbour.Metadata["namespace"], neighbour.Spec["stage"] = "others", "other"
 			neighbour.Spec["route_table_id"], neighbour.Spec["master_dns_name"] = sharedTable, "emr-master-etl2"
@@ -76,10 +77,19 @@ func inPlace() []parameter {
 		oneOf("create_task_instance_group", true, false), oneOf("create_task_instance_group", true, false),
 		oneOf("core_instance_group_autoscaling_policy", nil, scalingPolicy(6), scalingPolicy(8)),
 		oneOf("configurations_json", configurations("2g"), configurations("4g")),
+		oneOf("task_instance_group_instance_type", "c5.xlarge", "r5.xlarge"), oneOf("slave_allowed_security_groups", nil, []string{"etl-master-1"}),
 		oneOf("step_concurrency_level", 1, 4), oneOf("enable_ssm_access", true, false),
 		oneOf("ec2_role_permissions_boundary", nil, "arn:aws:iam::123456789012:policy/boundary"),
 		oneOf("zone_id", nil, "Z1", "Z2"), oneOf("master_dns_name", nil, "spark", "hive"),
 		oneOf("route_table_id", "rtb-0000000000000000a", "rtb-0000000000000000b", sharedTable), oneOf("create_vpc_endpoint_s3", true, false),
+	}
+}
+
+// parts are the parameters that decide which roles and groups are made. The existing ones are the neighbours'.
+func parts() []parameter {
+	return []parameter{
+		oneOf("subnet_type", "private", "public"), oneOf("use_existing_additional_master_security_group", true, false),
+		oneOf("service_role_enabled", true, false), oneOf("log_uri", "s3://logs", "s3://logs/emr/"),
 	}
 }
 
@@ -91,7 +101,10 @@ func drawClusters(s *scenario) []resource {
 	for range s.random.IntN(8) {
 		vary(s, r.Spec, inPlace()...)
 	}
-	r.Spec["subnet_type"], r.Spec["log_uri"] = pick(s, "private", "private", "public"), pick(s, "s3://logs", "s3://logs/emr/")
+	r.Spec["additional_master_security_group"], r.Spec["existing_service_role_arn"] = "etl-master-0", "arn:aws:iam::123456789012:role/other-etl-emr"
+	for range s.random.IntN(3) {
+		vary(s, r.Spec, parts()...)
+	}
 	r.Spec["core_instance_group_ebs_volumes_per_instance"] = pick(s, 1, 2)
 	if s.oneIn(2) {
 		r.Spec["kerberos_enabled"], r.Spec["security_configuration"], r.Spec["kerberos_kdc_admin_password"] = true, "kerberos", secret
@@ -131,6 +144,7 @@ func editCluster(s *scenario) {
 		vary(s, spec, inPlace()[:2]...)
 	case s.oneIn(5):
 		spec["core_instance_group_ebs_size"] = spec["core_instance_group_ebs_size"].(int) + 32
+		vary(s, spec, parts()...)
 		s.replaces()
 	default:
 		for range 1 + s.random.IntN(3) {
@@ -141,9 +155,15 @@ func editCluster(s *scenario) {
 
 func clustersExist(s *scenario) (lines []string) {
 	for _, r := range s.resources {
-		for line := range strings.SplitSeq("cluster @,parameter /billet/emr/@,role @-emr,role @-ec2,role @-ec2-autoscaling,profile @-ec2,"+
-			"security-group @-master,security-group @-slave,security-group @-master-managed,security-group @-slave-managed", ",") {
+		for line := range strings.SplitSeq("cluster @,parameter /billet/emr/@,role @-ec2,role @-ec2-autoscaling,profile @-ec2,"+
+			"security-group @-slave,security-group @-master-managed,security-group @-slave-managed", ",") {
 			lines = append(lines, strings.ReplaceAll(line, "@", r.name()))
+		}
+		if r.Spec["service_role_enabled"] != false {
+			lines = append(lines, "role "+r.name()+"-emr")
+		}
+		if r.Spec["use_existing_additional_master_security_group"] != true {
+			lines = append(lines, "security-group "+r.name()+"-master")
 		}
 		if r.Spec["zone_id"] != nil {
 			lines = append(lines, fmt.Sprint("record ", cmp.Or(r.Spec["master_dns_name"], any("emr-master-"+r.name())), ".", awssim.ZoneName))
@@ -165,16 +185,20 @@ func checkLaunches(s *scenario) {
 	s.Helper()
 	for i, r := range s.resources {
 		launches := slices.DeleteFunc(s.services.AWS.Launches(), func(l awssim.Launch) bool { return l.Name != r.name() })
-		require.Len(s, launches, []int{s.launches, 1}[i], "launches of %s", r.name())
+		if i == 0 {
+			s.launched(len(launches))
+		} else {
+			require.Len(s, launches, 1)
+		}
 		latest := launches[len(launches)-1]
 		steps, _ := r.Spec["steps"].([]object)
 		require.Len(s, latest.Steps, len(steps))
 
-		tasks := slices.DeleteFunc(latest.Groups, func(group string) bool { return !strings.HasPrefix(group, "TASK") })
+		tasks := slices.DeleteFunc(latest.Groups, func(group string) bool { return !strings.HasPrefix(group, "TASK") || group == "TASK 0" })
 		if r.Spec["create_task_instance_group"] == true {
 			require.Equal(s, []string{fmt.Sprint("TASK ", cmp.Or(r.Spec["task_instance_group_instance_count"], 1))}, tasks)
-		} else if len(tasks) > 0 {
-			require.Equal(s, []string{"TASK 0"}, tasks)
+		} else {
+			require.Empty(s, tasks)
 		}
 	}
 }
@@ -230,9 +254,10 @@ func TestDestroyNeedsNoRecord(t *testing.T) {
 }
 
 func TestACrowdedAccount(t *testing.T) {
-	subject := clusters()
-	subject.play(t, 0, func(s *scenario) {
+	clusters().play(t, 0, func(s *scenario) {
+		s.resources = []resource{cluster("etl")}
 		crowd(s, 500, 2000)
+		time.Sleep(time.Hour)
 		s.others, s.rows, s.services.AWS.RateLimits = s.inventory(s), s.rowsNow(), true
 		s.services.AWS.Calls()
 		s.must("apply", apply)
@@ -268,5 +293,4 @@ func crowd(s *scenario, clusters, groups int) {
 		require.NoError(s, err)
 	}
 	s.services.AWS.Strict = true
-	time.Sleep(time.Hour)
 }

@@ -53,7 +53,12 @@ type fault struct {
 	onWrite   bool
 	// rivals runs the same command in two more processes at about the same time.
 	rivals bool
+	// hasty leaves without waiting, as --no-wait does.
+	hasty bool
 }
+
+// misleads reports whether a command may say that it succeeded with its work unfinished.
+func (f fault) misleads() bool { return f.hasty || f.kind == staleReads }
 
 var errKilled = errors.New("killed")
 

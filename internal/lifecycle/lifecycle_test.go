@@ -46,7 +46,8 @@ func TestScenarios(t *testing.T) {
 	}
 }
 
-// live creates, edits and destroys. It may give up a command that failed, and destroy what is half made.
+// live creates, edits and destroys. A command that says it succeeded is taken at its word. After any
+// other, the user may run it again, edit the file first, or give up and destroy what is half made.
 func (s *scenario) live() {
 	remove := pick(s, destroy, destroy, destroyByName)
 	for round := range 1 + s.random.IntN(3) {
@@ -54,14 +55,14 @@ func (s *scenario) live() {
 			s.edit(s)
 		}
 		s.noteFile()
-		f := s.drawFault(min(round, editing))
+		f, movesOn, repeats := s.drawFault(min(round, editing)), s.oneIn(3), s.oneIn(3)
 		_, succeeded := s.try("apply", f, apply)
-		s.pause()
-		if s.oneIn(4) && !succeeded {
-			break
+		finished := succeeded && !f.misleads()
+		if s.pause(); movesOn && !finished {
+			s.abandon()
+			continue
 		}
-		// A command that says it succeeded is taken at its word, unless it was lied to.
-		if s.oneIn(3) || !succeeded || f.kind == staleReads {
+		if repeats || !finished {
 			s.must("apply again", apply)
 		}
 		s.converged()
@@ -75,7 +76,7 @@ func (s *scenario) live() {
 		}
 	}
 	f := s.drawFault(destroying)
-	if _, succeeded := s.try("destroy", f, remove); succeeded && f.kind != staleReads {
+	if _, succeeded := s.try("destroy", f, remove); succeeded && !f.misleads() {
 		s.holds(nil)
 	}
 	s.pause()
@@ -88,7 +89,7 @@ func (s *scenario) pause() { time.Sleep(pick(s, 0, time.Second, 10*time.Second, 
 func (s *scenario) drawFault(command int) fault {
 	f := fault{
 		kind:  pick(s, throttled, serverError, lateError, slow, timedOut, lateTimeOut, lostReply, staleReads, expired, killedBefore, killedAfter),
-		calls: pick(s, 1, 1, 2, 5), onWrite: s.oneIn(2), rivals: s.oneIn(8),
+		calls: pick(s, 1, 1, 2, 5), onWrite: s.oneIn(2), rivals: s.oneIn(8), hasty: s.oneIn(8),
 	}
 	if f.at = s.random.IntN(s.writes[command]); !f.onWrite {
 		f.at = s.random.IntN(3*s.writes[command] + 5)

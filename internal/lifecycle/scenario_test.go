@@ -29,7 +29,7 @@ const secret = "PlantedSecret4711"
 type subject struct {
 	kind string
 	// neighbours are another user's resources, with names and networks close to ours.
-	neighbours func() []resource
+	neighbours func(s *scenario) []resource
 	draw       func(s *scenario) []resource
 	edit       func(s *scenario)
 	// inventory lists what the service has, and exists what it should have of the resources.
@@ -60,9 +60,10 @@ type scenario struct {
 	resources []resource
 	// others is the inventory that is not ours.
 	others []string
-	// launches is how often each resource may have been made, and mayReplace whether the latest edit needs that again.
-	launches   int
-	mayReplace bool
+	// launches is how often the resource was asked to be made, and skipped how many of those may have been given up.
+	launches, skipped int
+	// mayReplace is the consent to make it again, and pending is set while the file's latest version asks for that.
+	mayReplace, pending bool
 	// unsure lists the starts of inventory lines that may or may not be there.
 	unsure []string
 	// forgotten is set once the service may have forgotten a resource that has ended, which then cannot be exported.
@@ -117,7 +118,7 @@ func (subject *subject) play(t *testing.T, seed int, script func(*scenario)) {
 }
 
 func newScenario(t *testing.T, subject *subject, seed int) *scenario {
-	s := &scenario{T: t, subject: subject, random: rand.New(rand.NewPCG(uint64(seed), 0)), services: sandbox.Memory(), launches: 1}
+	s := &scenario{T: t, subject: subject, random: rand.New(rand.NewPCG(uint64(seed), 0)), services: sandbox.Memory(), launches: 1, pending: true}
 	s.network = &network{transport: s.services.Access().Transport, replies: map[string]reply{}, accepted: map[[2]string]int{}}
 	s.mode = pick(s, engine.Block, engine.Block, engine.Yield)
 	// The waits that only cost polls are short. Those that claims and retries depend on are real.
@@ -135,7 +136,7 @@ func (subject *subject) settle(t *testing.T) *subject {
 	synctest.Test(t, func(t *testing.T) {
 		s := newScenario(t, subject, 0)
 		s.keepTenanciesIn(subject.folder)
-		s.resources = subject.neighbours()
+		s.resources = subject.neighbours(s)
 		s.must("apply", apply)
 		subject.rows = s.rowsNow()
 	})
@@ -207,9 +208,37 @@ func (s *scenario) try(name string, f fault, do command) (struck, succeeded bool
 
 // replaces notes an edit that needs a new resource.
 func (s *scenario) replaces() {
-	if !s.mayReplace {
-		s.launches, s.mayReplace = s.launches+1, true
+	if s.mayReplace = true; !s.pending {
+		s.launches, s.pending = s.launches+1, true
 	}
+}
+
+// abandon leaves a version of the file half applied.
+func (s *scenario) abandon() {
+	if s.pending {
+		s.skipped, s.pending = s.skipped+1, false
+	}
+	s.checkOnce()
+}
+
+// launched checks how often the resource was made.
+func (s *scenario) launched(times int) {
+	s.Helper()
+	if times > s.launches || times < s.launches-s.skipped {
+		s.Fatalf("it was made %d times, not %d", times, s.launches)
+	}
+	s.launches, s.skipped = times, 0
+}
+
+// checkOnce holds that no call which must not be repeated was, for this version of the file.
+func (s *scenario) checkOnce() {
+	s.Helper()
+	for write, times := range s.network.accepted {
+		if times > 1 && slices.Contains(s.once, write[0]) {
+			s.Fatalf("%s was carried out %d times", write[0], times)
+		}
+	}
+	clear(s.network.accepted)
 }
 
 // holds checks that the neighbours and these things exist, each once, and nothing else.
@@ -239,14 +268,9 @@ func (s *scenario) converged() {
 	if s.check != nil {
 		s.check(s)
 	}
-	for write, times := range s.network.accepted {
-		if times > 1 && slices.Contains(s.once, write[0]) {
-			s.Fatalf("%s was carried out %d times", write, times)
-		}
-	}
-	clear(s.network.accepted)
+	s.checkOnce()
 	s.must("plan", planNothing)
-	s.mayReplace = false
+	s.mayReplace, s.pending = false, false
 }
 
 func (s *scenario) rowsNow() []standin.Change {

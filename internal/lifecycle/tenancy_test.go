@@ -26,7 +26,7 @@ func tenancies(t *testing.T) *subject {
 	description := oneOf("description", "A lab", `<b>"Lab"</b>; --`)
 	return &subject{
 		kind: "Tenancy", folder: t.TempDir(), exists: tenancyExists, check: checkLeases, writes: [3]int{2, 1, 1},
-		neighbours: func() []resource { return []resource{tenancy("lab2", "acme")} },
+		neighbours: func(*scenario) []resource { return []resource{tenancy("lab2", "acme")} },
 		inventory: func(s *scenario) []string {
 			neighbour, _ := json.Marshal(ask[wire.Tenancy](s, client.To(wire.GetTenancy, "lab2")))
 			return append(s.services.Tenancy.Inventory(), string(neighbour))
@@ -38,7 +38,7 @@ func tenancies(t *testing.T) *subject {
 		},
 		edit: func(s *scenario) {
 			if vary(s, s.resources[0].Spec, nodes, nodes, description); s.oneIn(4) {
-				s.resources[0].Spec["user"] = fmt.Sprint("user", s.launches)
+				s.resources[0].Spec["user"] = fmt.Sprint("user", s.versions)
 				s.replaces()
 			}
 		},
@@ -66,6 +66,6 @@ func checkLeases(s *scenario) {
 	for _, entry := range ask[[]wire.Entry](s, client.To(wire.ListAudit)) {
 		done[entry.Action+" "+entry.Subject]++
 	}
-	require.Equal(s, s.launches, done["tenancy.create lab"], "creations")
+	s.launched(done["tenancy.create lab"])
 	require.LessOrEqual(s, done["tenancy.resize lab"], s.versions-s.launches, "resizes")
 }
