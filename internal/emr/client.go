@@ -26,8 +26,8 @@ type client struct {
 	hosts map[record.Host]string
 }
 
-func (k *kind) connect(access engine.Access, lookIn string) *client {
-	return &client{pool: &k.pool, access: access, lookIn: lookIn, regions: map[string]*region{}, hosts: map[record.Host]string{}}
+func newClient(pool *cloud.Pool, access engine.Access, lookIn string) *client {
+	return &client{pool: pool, access: access, lookIn: lookIn, regions: map[string]*region{}, hosts: map[record.Host]string{}}
 }
 
 // region holds the reads that the plans of one run share. Steps read afresh.

@@ -236,7 +236,7 @@ type query struct {
 }
 
 func (k *kind) search(ctx context.Context, access engine.Access, q *query) (states []engine.State, err error) {
-	found, err := k.connect(access, q.Region).Find(ctx, q.Name)
+	found, err := newClient(&k.pool, access, q.Region).Find(ctx, q.Name)
 	for _, one := range found {
 		states = append(states, one.State)
 	}

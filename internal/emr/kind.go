@@ -76,4 +76,6 @@ func (*kind) Identify(r resource) engine.Identity {
 	return engine.Identity{Name: r.Name, Key: identify(r).key()}
 }
 
-func (k *kind) Connect(access engine.Access) engine.Client[spec] { return k.connect(access, k.region) }
+func (k *kind) Connect(access engine.Access) engine.Client[spec] {
+	return newClient(&k.pool, access, k.region)
+}

@@ -202,7 +202,9 @@ func (p *planner) launcher() func(context.Context) error {
 			if id == "" || err != nil {
 				return false, err
 			}
-			p.clusterID = id
+			if p.clusterID = id; launched == "" {
+				p.inherited.Store(true)
+			}
 			return true, p.store.Update(ctx, func(r *record.Record) {
 				if r.Cluster != id {
 					r.Launch = p.newLaunch(id)
@@ -260,6 +262,7 @@ func (p *planner) afterLostRecord(previous string, launch func(context.Context) 
 			return err
 		case found != nil:
 			p.clusterID = *found.Id
+			p.inherited.Store(true)
 			return p.store.Update(ctx, func(r *record.Record) { r.Launch = p.newLaunch(*found.Id) })
 		case !waited:
 			return engine.NotYet("the record was lost; making sure that no cluster has just been launched")

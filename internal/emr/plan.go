@@ -45,6 +45,8 @@ type planner struct {
 	// latest is that cluster as a waiting step last saw it, and recent whether nothing was done since.
 	latest atomic.Pointer[emrtypes.Cluster]
 	recent atomic.Bool
+	// inherited is set when a step finds that another run has made what it was to make.
+	inherited atomic.Bool
 }
 
 func (p *planner) planApply() {

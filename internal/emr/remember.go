@@ -3,6 +3,7 @@ package emr
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -46,6 +47,9 @@ func (p *planner) planRecord() {
 	writes := slices.ContainsFunc(p.Steps, func(s *engine.Step) bool { return s != p.first && !s.Wait })
 	if writes || !p.recordIs(intend, conclude) {
 		p.step("update the record", func(ctx context.Context) error {
+			if err := p.checkInherited(ctx); err != nil {
+				return err
+			}
 			return p.store.Update(ctx, func(r *record.Record) { intend(r); conclude(r) })
 		}, slices.Clone(p.Steps)...)
 	} else {
@@ -53,6 +57,18 @@ func (p *planner) planRecord() {
 		p.first = nil
 	}
 	p.planStaleClaim()
+}
+
+// checkInherited plans again if another run made some of the parts, since its spec may have been another.
+func (p *planner) checkInherited(ctx context.Context) error {
+	if !p.inherited.Load() {
+		return nil
+	}
+	plan, err := newClient(p.client.pool, p.client.access, "").Plan(ctx, resource{Meta: meta(p.owner), Spec: p.spec}, engine.Options{})
+	if err == nil && len(plan.Changes) > 0 {
+		err = fmt.Errorf("another run made parts of it meanwhile, with a different %s; apply again", plan.Changes[0].Path)
+	}
+	return err
 }
 
 // recording is the work of the first step.

@@ -200,6 +200,7 @@ func (p *planner) madeByTwin(part string, found bool, tags map[string]string, er
 	case !p.owns(tags):
 		return fmt.Errorf("%s has appeared since the plan, and is not ours", part)
 	}
+	p.inherited.Store(true)
 	return nil
 }
 
