@@ -90,11 +90,12 @@ func environments() *subject {
 		},
 		edit: func(s *scenario) {
 			spec := s.resources[0].Spec
-			if spec["state"] == "stopped" { // Only a running environment can be changed.
-				spec["state"] = "started"
-			}
+			mayBeStopped := spec["state"] != nil
 			for range 1 + s.random.IntN(3) {
 				edit(s, spec)
+			}
+			if mayBeStopped { // Only a running environment can be changed.
+				spec["state"] = "started"
 			}
 		},
 	}
