@@ -12,7 +12,7 @@ import (
 // ZoneName is the name of every hosted zone.
 const ZoneName = "example.test."
 
-const maxRecordPage = 300
+const maxRecordPage, zonePage = 300, 100
 
 type recordSet struct {
 	Zone, Name, Type string
@@ -25,14 +25,16 @@ type recordSet struct {
 func route53Operations() operations {
 	return operations{
 		"GetHostedZone": inZone(getHostedZone), "ListResourceRecordSets": inZone(listRecordSets),
-		"ChangeResourceRecordSets": inZone(changeRecordSets),
-		"GetChange":                func(c *call) (object, *Error) { return c.changeInfo(c.resource, "INSYNC"), nil },
+		"ChangeResourceRecordSets": inZone(changeRecordSets), "ListHostedZones": listHostedZones,
+		"GetChange": func(c *call) (object, *Error) { return c.changeInfo(c.resource, "INSYNC"), nil },
 	}
 }
 
 func route53Route(r *http.Request) (operation, resource string) {
 	parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
 	switch {
+	case len(parts) == 2 && parts[1] == "hostedzone" && r.Method == http.MethodGet:
+		return "ListHostedZones", ""
 	case len(parts) == 3 && parts[1] == "change":
 		return "GetChange", parts[2]
 	case len(parts) == 3 && r.Method == http.MethodGet:
@@ -55,10 +57,21 @@ func inZone(operation func(*call) (object, *Error)) func(*call) (object, *Error)
 }
 
 func getHostedZone(c *call) (object, *Error) {
-	return object{"HostedZone": object{
-		"Id": "/hostedzone/" + c.resource, "Name": ZoneName, "CallerReference": c.resource,
-		"ResourceRecordSetCount": c.records.Count(c.resource),
-	}}, nil
+	return object{"HostedZone": c.describeZone(c.resource)}, nil
+}
+
+func (c *call) describeZone(id string) object {
+	return object{"Id": "/hostedzone/" + id, "Name": ZoneName, "CallerReference": id, "ResourceRecordSetCount": c.records.Count(id)}
+}
+
+// listHostedZones lists the zones that hold records.
+func listHostedZones(c *call) (object, *Error) {
+	ids := each(c.records.All(), func(r *recordSet) string { return r.Zone })
+	slices.Sort(ids)
+	ids, next := page(slices.Compact(ids), func(id string) string { return id }, c.get("marker"), zonePage)
+	return object{
+		"HostedZones": object{"HostedZone": repeated(each(ids, c.describeZone))}, "IsTruncated": next != nil, "NextMarker": next, "MaxItems": zonePage,
+	}, nil
 }
 
 func fullName(name string) string { return strings.ToLower(strings.TrimSuffix(name, ".")) + "." }

@@ -164,5 +164,6 @@ func TestRecordsAreListedFromANameAndDeletedExactly(t *testing.T) {
 		require.Equal(a, "c.example.test.", *listed.ResourceRecordSets[0].Name)
 		require.Equal(a, "host", *listed.ResourceRecordSets[0].ResourceRecords[0].Value)
 		require.Equal(a, "d.example.test.", *listed.NextRecordName)
+		require.Equal(a, zone, must(client.ListHostedZones(ctx, nil)).HostedZones[0].Id)
 	})
 }
