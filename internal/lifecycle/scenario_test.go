@@ -68,6 +68,8 @@ type scenario struct {
 	unsure []string
 	// forgotten is set once the service may have forgotten a resource that has ended, which then cannot be exported.
 	forgotten bool
+	// abandoned is set while an earlier version of the file is half applied.
+	abandoned bool
 	// versions counts the versions of the file.
 	versions int
 	// struck counts the commands that met a fault.
@@ -174,9 +176,18 @@ func (s *scenario) noteFile() {
 func (s *scenario) must(name string, do command) {
 	s.Helper()
 	s.note("%s", name)
-	if _, err := s.start(0, fault{}, do); err != nil {
+	_, err := s.start(0, fault{}, do)
+	if s.metOldParts(err) {
+		_, err = s.start(0, fault{}, do)
+	}
+	if err != nil {
 		s.Fatalf("%s failed: %v", name, err)
 	}
+}
+
+// metOldParts reports an apply that stopped at parts of an abandoned version of the file, too new for its plan to see.
+func (s *scenario) metOldParts(err error) bool {
+	return s.abandoned && err != nil && strings.HasSuffix(err.Error(), "; apply again")
 }
 
 // try runs a command with a fault, and reports whether the fault struck and whether the command said it succeeded.
@@ -200,7 +211,7 @@ func (s *scenario) try(name string, f fault, do command) (struck, succeeded bool
 	if struck = f.rivals || p.hits > 0; struck {
 		s.struck++
 	}
-	if err != nil && !f.rivals && (!struck || f.calls <= 2 && (f.kind == throttled || f.kind == slow)) {
+	if err != nil && !f.rivals && !s.metOldParts(err) && (!struck || f.calls <= 2 && (f.kind == throttled || f.kind == slow)) {
 		s.Fatalf("%s failed: %v", name, err)
 	}
 	return struck, err == nil
@@ -215,7 +226,7 @@ func (s *scenario) replaces() {
 
 // abandon leaves a version of the file half applied.
 func (s *scenario) abandon() {
-	if s.pending {
+	if s.abandoned = true; s.pending {
 		s.skipped, s.pending = s.skipped+1, false
 	}
 	s.checkOnce()
@@ -270,7 +281,7 @@ func (s *scenario) converged() {
 	}
 	s.checkOnce()
 	s.must("plan", planNothing)
-	s.mayReplace, s.pending = false, false
+	s.mayReplace, s.pending, s.abandoned = false, false, false
 }
 
 func (s *scenario) rowsNow() []standin.Change {
