@@ -35,7 +35,7 @@ type DB struct {
 	Dialect Dialect
 	SQL     *sql.DB
 
-	statements sync.Map // by query
+	statements sync.Map // by query, kept until the pool closes
 	readers    chan struct{}
 	turn       chan struct{}
 

@@ -66,12 +66,12 @@ func (tx *Tx) prepare(query string, args []any) *sql.Stmt {
 	if tx.statements[query] == nil {
 		shared, known := tx.db.statements.Load(query)
 		if !known {
-			if shared, tx.err = tx.db.SQL.PrepareContext(tx.ctx, query); tx.err != nil { //nolint:sqlclosecheck // kept until the pool closes
+			if shared, tx.err = tx.db.SQL.PrepareContext(tx.ctx, query); tx.err != nil {
 				return nil
 			}
 			tx.db.statements.Store(query, shared)
 		}
-		tx.statements[query] = tx.sql.StmtContext(tx.ctx, shared.(*sql.Stmt)) //nolint:sqlclosecheck // ends with the transaction
+		tx.statements[query] = tx.sql.StmtContext(tx.ctx, shared.(*sql.Stmt))
 	}
 	return tx.statements[query]
 }
