@@ -24,6 +24,8 @@ type client struct {
 	regions map[string]*region
 	// hosts maps each DNS name that this run plans to the key of the cluster that has it.
 	hosts map[record.Host]string
+	// zoneUsers counts the run's clusters in each hosted zone. Only Expect writes it.
+	zoneUsers map[string]int
 }
 
 func newClient(pool *cloud.Pool, access engine.Access, lookIn string) *client {
@@ -35,7 +37,7 @@ type region struct {
 	*cloud.Session
 	parameters cloud.Batch[*record.Parameter]
 	groups     cloud.Batch[[]ec2types.SecurityGroup]
-	zones      cloud.Batch[string]
+	zones      cloud.Batch[*zone]
 	// active and ended are clusters by name, and endpoints are by route table and by ownership.
 	active, ended cloud.Shared[map[string][]emrtypes.ClusterSummary]
 	endpoints     cloud.Shared[endpoints]
@@ -61,17 +63,19 @@ func (c *client) region(ctx context.Context, name string) (*region, error) {
 		return record.Read(ctx, session, names)
 	}
 	r.groups.Size, r.groups.Fetch = maxFilterValues, r.groupsByName
-	r.zones.Size, r.zones.Fetch = 1, r.zoneNames
+	r.zones.Size, r.zones.Fetch = 1, r.readZones
 	c.regions[name] = r
 	return r, nil
 }
 
 func (c *client) Expect(all []resource) {
+	c.zoneUsers = map[string]int{}
 	for _, r := range all {
 		id := identify(r)
 		if !r.Spec.Enabled {
 			continue
 		}
+		c.zoneUsers[zoneID(r.Spec)]++
 		// An error here comes again from the resource's own plan.
 		if region, err := c.region(context.Background(), id.region); err == nil {
 			region.parameters.Expect(record.Names(id.name))

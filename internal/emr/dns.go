@@ -3,7 +3,6 @@ package emr
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,11 +17,7 @@ import (
 	"github.com/billet/billet/internal/engine"
 )
 
-const (
-	hostTTL = 300
-	// maxSearchedPages keeps a search to ten seconds of Route 53's rate limit.
-	maxSearchedPages = 50
-)
+const hostTTL = 300
 
 // host is a DNS name that the spec wants or the record lists. DNS records have no tags:
 // one is ours if our record says that we made it, or if it points at our cluster.
@@ -53,15 +48,6 @@ func (p *planner) holds(h *host) bool {
 
 func zoneID(s *spec) string { return strings.TrimPrefix(s.ZoneID, "/hostedzone/") }
 
-// zoneNames gives an empty name for a zone that does not exist.
-func (r *region) zoneNames(ctx context.Context, ids []string) (map[string]string, error) {
-	reply, err := r.DNS.GetHostedZone(ctx, &route53.GetHostedZoneInput{Id: &ids[0]})
-	if err != nil {
-		return nil, cloud.Ignore(err, "NoSuchHostedZone")
-	}
-	return map[string]string{ids[0]: strings.TrimSuffix(aws.ToString(reply.HostedZone.Name), ".")}, nil
-}
-
 // readZone starts the read that readHosts will need.
 func (p *planner) readZone(ctx context.Context) error {
 	if zoneID(p.spec) == "" {
@@ -77,12 +63,12 @@ func (p *planner) readHosts(ctx context.Context) error {
 		}
 	}
 	if zone := zoneID(p.spec); zone != "" {
-		names, err := p.aws.zones.Get(ctx, zone)
+		zones, err := p.aws.zones.Get(ctx, zone)
 		switch {
 		case err != nil:
 			return err
-		case names[zone] != "":
-			p.wantHost(zone, names[zone])
+		case zones[zone] != nil:
+			p.wantHost(zone, zones[zone].name)
 		case !p.deleting:
 			return fmt.Errorf("zone_id: there is no hosted zone %s", zone)
 		}
@@ -90,7 +76,7 @@ func (p *planner) readHosts(ctx context.Context) error {
 	var reads []func(context.Context) error
 	for _, h := range p.hosts {
 		reads = append(reads, func(ctx context.Context) (err error) {
-			h.live, err = p.aws.readHost(ctx, h.Host)
+			h.live, err = p.aws.plannedHost(ctx, h.Host, p.client.zoneUsers[h.Zone])
 			return err
 		})
 	}
@@ -109,51 +95,6 @@ func (p *planner) wantHost(zone, zoneName string) {
 		i, p.hosts = len(p.hosts), append(p.hosts, &host{Host: record.Host{Zone: zone, Name: name}})
 	}
 	p.hosts[i].wanted = !p.deleting
-}
-
-// readHost returns a record of that name, or nil. A CNAME has no other beside it.
-func (r *region) readHost(ctx context.Context, h record.Host) (*types.ResourceRecordSet, error) {
-	reply, err := r.DNS.ListResourceRecordSets(ctx, &route53.ListResourceRecordSetsInput{HostedZoneId: &h.Zone, StartRecordName: aws.String(h.Name + "."), MaxItems: aws.Int32(1)})
-	if err != nil {
-		return nil, cloud.Ignore(err, "NoSuchHostedZone")
-	}
-	for _, set := range reply.ResourceRecordSets {
-		if strings.EqualFold(strings.TrimSuffix(aws.ToString(set.Name), "."), h.Name) {
-			return &set, nil
-		}
-	}
-	return nil, nil
-}
-
-// hostsOf searches the account's zones for the names that point at a cluster. With an error come those found so far.
-func (r *region) hostsOf(ctx context.Context, cluster *emrtypes.Cluster) (hosts []record.Host, err error) {
-	zones, err := cloud.Pages(func(token *string) ([]types.HostedZone, *string, error) {
-		page, err := r.DNS.ListHostedZones(ctx, &route53.ListHostedZonesInput{Marker: token})
-		if err != nil {
-			return nil, nil, err
-		}
-		return page.HostedZones, page.NextMarker, nil
-	})
-	pages := 0
-	for _, zone := range zones {
-		input := &route53.ListResourceRecordSetsInput{HostedZoneId: aws.String(lastSegment(*zone.Id))}
-		for more := true; more; {
-			if pages++; pages > maxSearchedPages {
-				return hosts, errors.New("there are too many zones and records")
-			}
-			page, err := r.DNS.ListResourceRecordSets(ctx, input)
-			if err != nil {
-				return hosts, err
-			}
-			for _, set := range page.ResourceRecordSets {
-				if pointsAt(&set, cluster) && !strings.Contains(*set.Name, `\`) { // A wildcard comes escaped.
-					hosts = append(hosts, record.Host{Zone: *input.HostedZoneId, Name: strings.TrimSuffix(*set.Name, ".")})
-				}
-			}
-			more, input.StartRecordName, input.StartRecordType, input.StartRecordIdentifier = page.IsTruncated, page.NextRecordName, page.NextRecordType, page.NextRecordIdentifier
-		}
-	}
-	return hosts, err
 }
 
 func (p *planner) mayAdoptHost() bool {

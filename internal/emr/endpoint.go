@@ -134,7 +134,12 @@ func (p *planner) planEndpoint(launching bool) []*engine.Step {
 			p.change("route_table_id", orNil(strings.Join(moved.tables, ",")), table)
 			p.retag(moved.String(), moved.tags, p.tags(p.spec), p.ec2Tagger(moved.id))
 		}
-		ensured = p.eager("give "+table+" an S3 endpoint", p.securing(table, func(ctx context.Context) error { return p.provideEndpoint(ctx, table, moved) }))
+		ensured = p.eager("give "+table+" an S3 endpoint", p.securing(table, func(ctx context.Context) error {
+			if moved == nil {
+				return p.provideEndpoint(ctx, table, nil)
+			}
+			return p.aws.tables.Take(strings.Join(moved.tables, ","), func(from *tableWork) error { return p.moveEndpoint(ctx, table, moved, from) })
+		}))
 	} else if table != "" {
 		ensured = p.planPresentEndpoint(present, table, launching)
 	}
@@ -185,6 +190,19 @@ func (p *planner) securing(table string, ensure func(context.Context) error) fun
 			return err
 		})
 	}
+}
+
+// moveEndpoint takes our endpoint along, which keeps the id that bucket policies may name.
+// If another cluster has come to need it where it is, the table gets a new one.
+func (p *planner) moveEndpoint(ctx context.Context, table string, e *endpoint, from *tableWork) error {
+	needed, err := p.stillNeeded(ctx, e)
+	if err != nil {
+		return err
+	}
+	if needed || from.secured {
+		e = nil
+	}
+	return p.provideEndpoint(ctx, table, e)
 }
 
 // provideEndpoint moves an endpoint of ours to the table or makes one, unless one is there by now.

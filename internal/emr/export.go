@@ -70,7 +70,7 @@ func (c *client) toExport(ctx context.Context, name string) (*exporter, error) {
 	}
 	if e.cluster != nil {
 		if tags := clusterTags(e.cluster); r.isOurs(tags) {
-			h := holding{owner: tags[ownerTag], key: tags[idTag], tags: tags}
+			h := holding{ownership: ownershipOf(tags), tags: tags}
 			h.stored, err = record.Store{Session: r.Session, Name: h.name(), Owner: h.owner, ID: h.key}.Get(ctx)
 			e.begin(h)
 		} else {
@@ -103,7 +103,8 @@ func (e *exporter) beginForeign(tags map[string]string) {
 	plain := param.Defaults[spec]().EMRLabel
 	plain.Name = strings.ReplaceAll(strings.ReplaceAll(name, " ", "-"), "_", "-")
 	names, _ := label.New(plain)
-	e.begin(holding{owner: engine.DefaultNamespace + "/" + cmp.Or(strings.Trim(names.ID(), "-"), "cluster"), key: e.aws.Region + "/" + name, tags: tags})
+	owner := engine.DefaultNamespace + "/" + cmp.Or(strings.Trim(names.ID(), "-"), "cluster")
+	e.begin(holding{ownership: ownership{owner, e.aws.Region + "/" + name}, tags: tags})
 	e.Notes = append(e.Notes, "the cluster is not ours; apply with --adopt to take it over")
 }
 
@@ -273,8 +274,10 @@ func (e *exporter) readHost(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		switch name := strings.TrimSuffix(h.Name, "."+zones[h.Zone]); {
-		case zones[h.Zone] == "":
+		if zones[h.Zone] == nil {
+			continue
+		}
+		switch name := strings.TrimSuffix(h.Name, "."+zones[h.Zone].name); {
 		case strings.EqualFold(name, defaultHostName(e.identity)):
 			e.Spec.ZoneID, e.Spec.MasterDNSName = h.Zone, ""
 			return nil

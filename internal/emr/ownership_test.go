@@ -136,6 +136,11 @@ func TestOurEndpointGoesWithItsLastUser(t *testing.T) {
 		a.apply(cluster("first", "route_table_id: rtb-0b") + cluster("second", "route_table_id: rtb-0b"))
 		require.NotContains(a, a.sim.Inventory(), "endpoint "+tableID)
 		a.destroy(both)
+
+		a.apply(cluster("first"))
+		crossing := cluster("first", "route_table_id: rtb-0b") + cluster("second")
+		a.apply(crossing)
+		a.destroy(crossing)
 	})
 }
 

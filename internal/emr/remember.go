@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -133,15 +132,6 @@ func (p *planner) managed() record.Record {
 	}
 	return managed
 }
-
-// allTagKeys are the keys that the spec puts on any part.
-func (id identity) allTagKeys(s *spec) []string {
-	tags := id.tags(s, "master")
-	maps.DeleteFunc(tags, func(key, _ string) bool { return key == ownerTag || key == idTag })
-	return slices.Sorted(maps.Keys(tags))
-}
-
-func (p *planner) tagKeys() []string { return p.allTagKeys(p.spec) }
 
 // checkPartNames refuses labels that keep the id and rename the parts, which would strand the old ones.
 func (p *planner) checkPartNames() {

@@ -52,6 +52,7 @@ func TestPlanWithNothingToDoStaysWithinItsCalls(t *testing.T) {
 		require.LessOrEqual(a, time.Since(began), 5*roundTrip)
 		a.apply(fleet(10))
 		require.LessOrEqual(a, a.review(fleet(10)), 140)
+		require.Len(a, a.sent("GetDNS"), 2, "the zone, and one listing of it")
 	})
 }
 
@@ -81,6 +82,30 @@ func TestTrafficGrowsInStepWithTheClusters(t *testing.T) {
 	})
 }
 
+func TestEveryPageOfOurOwnIsRead(t *testing.T) {
+	inAccount(t, func(a *account) {
+		a.sim.Delays = awssim.Delays{}
+		require.NoError(a, a.try(fleet(11)))
+		for i := range 600 {
+			name := fmt.Sprint("lost", i)
+			must(a.aws.EC2.CreateSecurityGroup(a.Context(), &ec2.CreateSecurityGroupInput{
+				GroupName: new(name + "-master"), Description: &name, VpcId: new(vpcID),
+				TagSpecifications: ec2Tagged("security-group", "billet.dev/owner", "default/"+name, "billet.dev/id", "us-east-1/"+name),
+			}))
+		}
+		leftovers := strings.Join(must(engine.New(a.access).Leftovers(a.Context(), a.load(cluster("new"), manifest.Apply))), "\n")
+		require.Equal(a, 11, strings.Count(leftovers, "cluster j-"))
+		require.Equal(a, 600, strings.Count(leftovers, "no record"))
+
+		// These sort before the clusters' names, and fill the zone's first page.
+		for i := range 300 {
+			a.setHost(fmt.Sprintf("a%d.example.test", i), "theirs", 60)
+		}
+		a.settled(fleet(11))
+		require.Len(a, a.sent("GetDNS"), 3)
+	})
+}
+
 func TestCrowdedAccountIsPagedAndLeftAlone(t *testing.T) {
 	inAccount(t, func(a *account) {
 		a.sim.Delays = awssim.Delays{}
@@ -96,7 +121,7 @@ func TestCrowdedAccountIsPagedAndLeftAlone(t *testing.T) {
 		a.review(cluster("etl"))
 		require.Len(a, a.sent("ListClusters"), 11)
 		require.Len(a, a.sent("DescribeCluster"), 1)
-		require.Len(a, a.sent("DescribeSecurityGroups"), 2)
+		require.Len(a, a.sent("DescribeSecurityGroups"), 1)
 
 		// Both are on the last page.
 		a.stopped(cluster("taken"), "is not ours")

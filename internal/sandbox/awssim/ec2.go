@@ -17,9 +17,9 @@ func ec2Operations() operations {
 		"AuthorizeSecurityGroupIngress": changeRules(authorize, false), "AuthorizeSecurityGroupEgress": changeRules(authorize, true),
 		"RevokeSecurityGroupIngress": changeRules(revoke, false), "RevokeSecurityGroupEgress": changeRules(revoke, true),
 		"CreateVpcEndpoint": createEndpoint, "DescribeVpcEndpoints": describeEndpoints, "DeleteVpcEndpoints": deleteEndpoints,
-		"ModifyVpcEndpoint": modifyEndpoint,
-		"CreateTags":        changeTags(func(c *call, t *tags) *Error { return t.add(c.tags("Tag"), "InvalidParameterValue") }),
-		"DeleteTags":        changeTags(deleteTags),
+		"ModifyVpcEndpoint": modifyEndpoint, "DescribeTags": describeTags,
+		"CreateTags": changeTags(func(c *call, t *tags) *Error { return t.add(c.tags("Tag"), "InvalidParameterValue") }),
+		"DeleteTags": changeTags(deleteTags),
 	}
 }
 
