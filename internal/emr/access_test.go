@@ -11,6 +11,7 @@ import (
 	"github.com/billet/billet/internal/emr"
 	"github.com/billet/billet/internal/engine"
 	"github.com/billet/billet/internal/manifest"
+	"github.com/billet/billet/internal/sandbox/awssim"
 )
 
 func TestDeniedPermissionIsOneLineWithTheCallAndTheFix(t *testing.T) {
@@ -28,6 +29,22 @@ func TestDeniedPermissionIsOneLineWithTheCallAndTheFix(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestOwnRolesNeedNoIAMPermission(t *testing.T) {
+	inAccount(t, func(a *account) {
+		a.sim.Before = func(operation string) *awssim.Error {
+			if strings.Contains(operation, "Role") || strings.Contains(operation, "InstanceProfile") {
+				return &awssim.Error{Status: http.StatusForbidden, Code: "AccessDenied"}
+			}
+			return nil
+		}
+		etl := cluster("etl", "service_role_enabled: false", "existing_service_role_arn: theirs",
+			"ec2_role_enabled: false", "existing_ec2_instance_profile_arn: theirs", "ec2_autoscaling_role_enabled: false")
+		require.NotContains(a, a.apply(etl).State.Outputs, "ec2_role")
+		a.settled(a.export("etl"))
+		a.destroy(etl)
+	})
 }
 
 func TestExpiredCredentialsSaySo(t *testing.T) {

@@ -53,7 +53,9 @@ func TestAgainstMoto(t *testing.T) {
 func (m moto) emptied(t *testing.T) moto {
 	ctx := t.Context()
 	reset := must(http.NewRequestWithContext(ctx, http.MethodPost, m.vars["AWS_ENDPOINT_URL"]+"/moto-api/reset", nil))
-	require.NoError(t, must(http.DefaultClient.Do(reset)).Body.Close())
+	response, err := http.DefaultClient.Do(reset)
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
 	vpc := must(m.aws.EC2.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new("10.0.0.0/16")})).Vpc.VpcId
 	subnet := must(m.aws.EC2.CreateSubnet(ctx, &ec2.CreateSubnetInput{VpcId: vpc, CidrBlock: new("10.0.1.0/24"), AvailabilityZone: new("us-east-1a")})).Subnet.SubnetId
 	table := must(m.aws.EC2.CreateRouteTable(ctx, &ec2.CreateRouteTableInput{VpcId: vpc})).RouteTable.RouteTableId

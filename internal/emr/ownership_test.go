@@ -199,6 +199,15 @@ func TestDestroyNeedsOnlyTheIdentity(t *testing.T) {
 	})
 }
 
+func TestDeleteResourceFalseMakesNoCall(t *testing.T) {
+	inAccount(t, func(a *account) {
+		kept := cluster("etl", "deleteResource: false")
+		a.apply(kept)
+		a.destroy(kept, a.sim.Inventory()...)
+		require.Empty(a, a.calls)
+	})
+}
+
 func TestFailedReadIsNeverAbsence(t *testing.T) {
 	inAccount(t, func(a *account) {
 		etl := cluster("etl", "zone_id: Z1", "auto_termination_idle_timeout: 7200")
