@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 )
@@ -81,6 +82,10 @@ func environments() *subject {
 	return &subject{
 		kind: "CDPEnvironment", neighbours: cdpNeighbours, inventory: cdpInventory, exists: cdpExists, writes: [3]int{1, 2, 1},
 		once: []string{"createAWSEnvironment", "createAzureEnvironment", "createGCPEnvironment", "startEnvironment", "stopEnvironment", "upscaleFreeipa", "downscaleFreeipa"},
+		grow: func(s *scenario) {
+			spec := s.resources[0].Spec
+			spec["state"] = other(s, cmp.Or(spec["state"], any("started")), "started", "stopped")
+		},
 		draw: func(s *scenario) []resource {
 			r := environment("analytics", pick(s, "aws", "azure", "gcp"))
 			for range s.random.IntN(4) {
@@ -105,8 +110,13 @@ func workspaces() *subject {
 	group := func(name string, most int) object {
 		return object{"name": name, "instanceType": "m5.2xlarge", "autoscaling": object{"minInstances": 1, "maxInstances": most}}
 	}
+	grow := func(s *scenario) {
+		cluster := s.resources[0].Spec["k8s_request"].(object)
+		groups := cluster["instanceGroups"].([]object)
+		cluster["instanceGroups"] = append(groups, group(fmt.Sprint("extra", len(groups)), 2))
+	}
 	return &subject{
-		kind: "MLWorkspace", neighbours: cdpNeighbours, inventory: cdpInventory, exists: cdpExists, writes: [3]int{2, 1, 2},
+		kind: "MLWorkspace", grow: grow, neighbours: cdpNeighbours, inventory: cdpInventory, exists: cdpExists, writes: [3]int{2, 1, 2},
 		once: []string{"createWorkspace", "addInstanceGroups"},
 		draw: func(s *scenario) []resource {
 			// It goes into the neighbour's environment, or one of its own under the name of the neighbour's workspace.
@@ -130,7 +140,7 @@ func workspaces() *subject {
 			case 0:
 				groups[0]["autoscaling"].(object)["maxInstances"] = 5 + s.random.IntN(20)
 			case 1:
-				cluster["instanceGroups"] = append(groups, group(fmt.Sprint("extra", len(groups)), 2))
+				grow(s)
 			default:
 				vary(s, spec, oneOf("ip_addresses", []string{"10.0.0.0/8"}, []string{"10.0.0.0/8", "192.0.2.0/24"}))
 			}

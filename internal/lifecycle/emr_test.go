@@ -41,7 +41,11 @@ func cluster(name string) resource {
 func clusters() *subject {
 	return &subject{
 		kind: "EMRCluster", draw: drawClusters, edit: editCluster, exists: clustersExist, check: checkLaunches, writes: [3]int{32, 4, 24},
-		once:      []string{"RunJobFlow", "AddInstanceGroups"},
+		once: []string{"RunJobFlow", "AddInstanceGroups"},
+		grow: func(s *scenario) {
+			s.resources[0].Spec["create_task_instance_group"], s.resources[0].Spec["task_instance_group_instance_type"] = true, "i3.xlarge"
+		},
+		shorten:   endsByItself,
 		inventory: func(s *scenario) []string { return s.services.AWS.Inventory() },
 		neighbours: func(s *scenario) []resource {
 			crowd(s, 1, 2)
@@ -113,9 +117,7 @@ func drawClusters(s *scenario) []resource {
 	if s.oneIn(2) {
 		r.Spec["bootstrap_action"] = []object{{"name": "install", "path": "s3://code/install.sh", "args": []string{"--password=" + secret}}}
 	}
-	if addStep(r); s.oneIn(6) {
-		endsByItself(s, r)
-	}
+	addStep(r)
 	if s.oneIn(6) {
 		// A second cluster needs the same S3 endpoint, for as long as the first stays on its route table.
 		second := cluster("etl-b")
@@ -132,9 +134,9 @@ func addStep(r resource) {
 	}}
 }
 
-func endsByItself(s *scenario, r resource) {
-	r.Spec[keepAlive] = false
-	s.unsure = append(s.unsure, "cluster "+r.name(), "record ")
+func endsByItself(s *scenario) {
+	s.resources[0].Spec[keepAlive] = false
+	s.unsure = append(s.unsure, "cluster etl", "record ")
 }
 
 func editCluster(s *scenario) {

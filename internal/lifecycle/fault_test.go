@@ -40,17 +40,24 @@ const (
 )
 
 const (
-	requestLimit  = 30 * time.Second
-	slowCall      = 8 * time.Second
-	staleAtMost   = 5 * time.Second
+	requestLimit = 30 * time.Second
+	slowCall     = 8 * time.Second
+	staleAtMost  = 5 * time.Second
+	// raceWindow holds back a call that must not be repeated, so that a rival has time to make it too.
+	raceWindow    = 4 * time.Second
 	slowestAnswer = 60 * time.Millisecond
 )
 
-// fault strikes a process from its call number at (counting only writes, if onWrite), for that many calls.
+func faultKinds() []faultKind {
+	return []faultKind{throttled, serverError, lateError, slow, timedOut, lateTimeOut, lostReply, staleReads, expired, killedBefore, killedAfter}
+}
+
+// fault strikes a process from its call number at, for that many calls.
 type fault struct {
 	kind      faultKind
 	at, calls int
-	onWrite   bool
+	// onWrite counts only writes, and onOnce only the calls that must not be repeated.
+	onWrite, onOnce bool
 	// rivals runs the same command in two more processes at about the same time.
 	rivals bool
 	// hasty leaves without waiting, as --no-wait does.
@@ -184,7 +191,7 @@ type process struct {
 func (p *process) strike(c call) faultKind {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	counts := c.writes() || !p.fault.onWrite
+	counts := (c.writes() || !p.fault.onWrite) && (slices.Contains(p.once, c.name) || !p.fault.onOnce)
 	if counts {
 		p.counted++
 	}
@@ -198,7 +205,11 @@ func (p *process) strike(c call) faultKind {
 
 func (p *process) RoundTrip(request *http.Request) (*http.Response, error) {
 	c := readCall(request)
-	if err := p.travel(c, p.latency()); err != nil {
+	way := p.latency()
+	if p.fault.rivals && slices.Contains(p.once, c.name) {
+		way += raceWindow
+	}
+	if err := p.travel(c, way); err != nil {
 		return nil, err
 	}
 	if p.readOnly && c.writes() {

@@ -50,6 +50,9 @@ func TestScenarios(t *testing.T) {
 // other, the user may run it again, edit the file first, or give up and destroy what is half made.
 func (s *scenario) live() {
 	remove := pick(s, destroy, destroy, destroyByName)
+	if s.shorten != nil && s.oneIn(6) {
+		s.shorten(s)
+	}
 	for round := range 1 + s.random.IntN(3) {
 		if round > 0 {
 			s.edit(s)
@@ -88,11 +91,14 @@ func (s *scenario) pause() { time.Sleep(pick(s, 0, time.Second, 10*time.Second, 
 
 func (s *scenario) drawFault(command int) fault {
 	f := fault{
-		kind:  pick(s, throttled, serverError, lateError, slow, timedOut, lateTimeOut, lostReply, staleReads, expired, killedBefore, killedAfter),
+		kind:  pick(s, faultKinds()...),
 		calls: pick(s, 1, 1, 2, 5), onWrite: s.oneIn(2), rivals: s.oneIn(8), hasty: s.oneIn(8),
 	}
 	if f.at = s.random.IntN(s.writes[command]); !f.onWrite {
 		f.at = s.random.IntN(3*s.writes[command] + 5)
+	}
+	if s.oneIn(6) && command == creating && s.once != nil {
+		f.onOnce, f.at = true, s.random.IntN(2)
 	}
 	return f
 }
@@ -113,9 +119,11 @@ func TestCutAtEveryWrite(t *testing.T) {
 			},
 			"edit": func(s *scenario, cut fault) bool {
 				s.must("apply", apply)
-				for range 4 {
+				s.converged()
+				for range 3 {
 					s.edit(s)
 				}
+				s.grow(s)
 				s.noteFile()
 				struck, _ := s.try("apply", cut, apply)
 				s.must("apply again", apply)
@@ -144,18 +152,38 @@ func TestCutAtEveryWrite(t *testing.T) {
 	}
 }
 
+// createAndGrow meets the same fault twice.
+func (s *scenario) createAndGrow(f fault) {
+	for _, edit := range []func(*scenario){func(*scenario) {}, s.grow} {
+		edit(s)
+		s.noteFile()
+		struck, succeeded := s.try("apply", f, apply)
+		require.True(s, struck)
+		if !succeeded || f.misleads() {
+			s.must("apply again", apply)
+		}
+		s.converged()
+	}
+}
+
 func TestThreeAppliesAtOnce(t *testing.T) {
 	for _, subject := range subjects(t) {
 		for seed := *first; seed < *first+5; seed++ {
 			t.Run(fmt.Sprint(subject.kind, "/", seed), func(t *testing.T) {
-				subject.play(t, seed, func(s *scenario) {
-					for range 2 {
-						s.noteFile()
-						s.try("apply", fault{rivals: true}, apply)
-						s.must("apply again", apply)
-						s.converged()
-						s.edit(s)
-					}
+				subject.play(t, seed, func(s *scenario) { s.createAndGrow(fault{rivals: true}) })
+			})
+		}
+	}
+}
+
+func TestEveryFaultOnTheCallsThatMustNotRepeat(t *testing.T) {
+	for _, subject := range subjects(t) {
+		for _, kind := range faultKinds() {
+			t.Run(fmt.Sprint(subject.kind, "/", kind), func(t *testing.T) {
+				subject.play(t, *first, func(s *scenario) {
+					// With no wait for IAM, the first launch call is the one that counts.
+					s.services.AWS.Delays.IAM = 0
+					s.createAndGrow(fault{kind: kind, calls: 1, onWrite: true, onOnce: s.once != nil})
 				})
 			})
 		}

@@ -36,8 +36,12 @@ type subject struct {
 	inventory, exists func(s *scenario) []string
 	// once names the calls that must not be carried out twice for one version of the file.
 	once []string
+	// grow is an edit that needs one of them.
+	grow func(s *scenario)
 	// check, if set, holds what the inventory cannot show.
 	check func(s *scenario)
+	// shorten, if set, makes the first resource one that ends by itself.
+	shorten func(s *scenario)
 	// mishap, if set, is something that happens to the resources while billet is not running.
 	mishap func(s *scenario)
 	// writes is about how many each command makes: a create, an edit and a destroy.
@@ -200,7 +204,7 @@ func (s *scenario) try(name string, f fault, do command) (struck, succeeded bool
 			lag := pick(s, 0, 0, 100*time.Millisecond, 2*time.Second, 12*time.Second)
 			rivals.Go(func() {
 				time.Sleep(lag)
-				_, err := s.start(id+1, fault{}, do)
+				_, err := s.start(id+1, fault{rivals: true}, do)
 				s.note("  %d ended: %v", id+1, err)
 			})
 		}

@@ -26,6 +26,7 @@ func tenancies(t *testing.T) *subject {
 	description := oneOf("description", "A lab", `<b>"Lab"</b>; --`)
 	return &subject{
 		kind: "Tenancy", folder: t.TempDir(), exists: tenancyExists, check: checkLeases, writes: [3]int{2, 1, 1},
+		grow:       func(s *scenario) { s.resources[0].Spec["nodes"] = []object{{"shape": "BareMetal", "count": 5}} },
 		neighbours: func(*scenario) []resource { return []resource{tenancy("lab2", "acme")} },
 		inventory: func(s *scenario) []string {
 			neighbour, _ := json.Marshal(ask[wire.Tenancy](s, client.To(wire.GetTenancy, "lab2")))
