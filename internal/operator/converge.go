@@ -120,7 +120,7 @@ func (p *pass) plan(ctx context.Context) (*engine.Run, engine.Access, error) {
 	if err != nil {
 		return nil, access, err
 	}
-	run := p.engineFor(target, access).Plan(ctx, []*engine.Target{target}, p.consent(target))
+	run := p.engineFor(target, access, false).Plan(ctx, []*engine.Target{target}, p.consent(target))
 	return run, access, run.Items[0].Err
 }
 

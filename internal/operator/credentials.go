@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -49,11 +50,14 @@ func (p *pass) credentials(ctx context.Context) (engine.Access, error) {
 }
 
 // engineFor returns an engine whose errors about target do not quote the keys and tokens of access.
-func (p *pass) engineFor(target *engine.Target, access engine.Access) *engine.Engine {
+func (p *pass) engineFor(target *engine.Target, access engine.Access, deleting bool) *engine.Engine {
 	for _, name := range p.kind.Variables {
 		if strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_TOKEN") {
 			target.Secrets = append(target.Secrets, access.Getenv(name))
 		}
+	}
+	if due, known := p.due.Load(p.key); known && !p.checking {
+		return p.engines.get(access, deleting, target.Key, due.(time.Time))
 	}
 	return engine.New(access)
 }

@@ -13,6 +13,8 @@ const (
 	shortestPause = time.Second
 	// doubtAfter is the number of retries after which a create is no longer thought to have a lost reply.
 	doubtAfter = 2
+	// quickPasses is how many passes a job takes unless it has something slow to wait for.
+	quickPasses = 5
 )
 
 // job is a plan being carried out. Between passes it holds no worker.
@@ -22,6 +24,19 @@ type job struct {
 	stamp string
 	// removes is set if the job deletes the claimed resource.
 	removes bool
+	passes  int
+}
+
+// priority has quick jobs finish before new ones begin, so that few are in memory at once,
+// and keeps the polls of slow ones from holding up new objects.
+func (j *job) priority() int {
+	switch {
+	case j == nil:
+		return normal
+	case j.passes < quickPasses:
+		return urgent
+	}
+	return background
 }
 
 func (p *pass) stamp() string {
@@ -50,6 +65,7 @@ func (p *pass) start(ctx context.Context, run *engine.Run, removes bool) (outcom
 // work runs each step that can run now. A job that fails is dropped, so the next pass plans afresh.
 func (p *pass) work(ctx context.Context) (outcome, error) {
 	job := p.memory.job
+	job.passes++
 	item := job.run.Items[0]
 	_ = job.run.Apply(ctx, engine.ApplyOptions{Mode: engine.Yield}) // The item has the error.
 	p.see(item.State)

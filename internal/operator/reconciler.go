@@ -28,7 +28,7 @@ import (
 )
 
 const (
-	workers, checkers     = 16, 2
+	workers, checkers     = 32, 2
 	firstRetry, lastRetry = time.Second, 2 * time.Minute
 	firstRecheck          = 2 * time.Second
 )
@@ -37,6 +37,7 @@ const (
 const (
 	background = -1
 	normal     = 0
+	urgent     = 1
 )
 
 type queue = priorityqueue.PriorityQueue[reconcile.Request]
@@ -49,6 +50,9 @@ type reconciler struct {
 	retries      workqueue.TypedRateLimiter[client.ObjectKey]
 	// memories holds a *memory for each client.ObjectKey.
 	memories sync.Map
+	// due holds, for each client.ObjectKey, the time before which a read is too old for its next plan.
+	due     sync.Map
+	engines engines
 }
 
 // memory is what one pass over an object leaves to the next. A restart loses it, and costs only a new plan.
@@ -76,12 +80,18 @@ func (o *operator) watch(ctx context.Context, mgr manager.Manager, kind *engine.
 		return err
 	}
 	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
+	noted := predicate.NewPredicateFuncs(func(object client.Object) bool {
+		r.needsFreshReads(client.ObjectKeyFromObject(object))
+		return true
+	})
 	notCreated := predicate.Funcs{CreateFunc: func(event.CreateEvent) bool { return false }}
 	return builder.ControllerManagedBy(mgr).Named(workName).
-		For(newObject(kind), builder.WithPredicates(edited)).
+		For(newObject(kind), builder.WithPredicates(edited, noted)).
 		WatchesMetadata(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.secretOwner), builder.WithPredicates(notCreated)).
 		WithOptions(serving(r.work, workers)).Complete(reconcile.Func(r.reconcile))
 }
+
+func (r *reconciler) needsFreshReads(key client.ObjectKey) { r.due.Store(key, time.Now()) }
 
 func serving(q queue, count int) controller.Options {
 	return controller.Options{
@@ -106,6 +116,7 @@ func (r *reconciler) reconcile(ctx context.Context, request reconcile.Request) (
 	p, err := r.begin(ctx, key)
 	if apierrors.IsNotFound(err) {
 		r.forget(key)
+		r.due.Delete(key)
 		return reconcile.Result{}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
@@ -116,13 +127,14 @@ func (r *reconciler) reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	}
 	resume, err := p.run(ctx)
+	r.needsFreshReads(key)
 	switch {
 	case apierrors.IsConflict(err):
 		return after(firstRetry, normal), nil
 	case err != nil:
 		return after(wait.Jitter(r.retries.When(key), 0.2), background), nil
 	case resume > 0:
-		return after(resume, normal), nil
+		return after(resume, p.memory.job.priority()), nil
 	}
 	r.retries.Forget(key)
 	next := p.nextCheck()
@@ -144,6 +156,7 @@ func (r *reconciler) check(ctx context.Context, request reconcile.Request) (reco
 	changed := errors.Is(err, errWouldWrite) && ctx.Err() == nil
 	r.metrics.checked(r.kind, changed)
 	if changed {
+		r.needsFreshReads(p.key)
 		r.work.Add(request)
 		return reconcile.Result{}, nil
 	}

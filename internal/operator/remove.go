@@ -94,7 +94,7 @@ func (p *pass) planRemoval(ctx context.Context) (*engine.Run, error) {
 
 func (p *pass) planRemovalWith(ctx context.Context, target *engine.Target, access engine.Access) (*engine.Run, error) {
 	access.Routine = p.checking
-	run := p.engineFor(target, access).PlanDelete(ctx, []*engine.Target{target})
+	run := p.engineFor(target, access, true).PlanDelete(ctx, []*engine.Target{target})
 	item, claim := run.Items[0], p.status.Claim
 	switch {
 	case item.Err != nil:
