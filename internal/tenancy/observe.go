@@ -40,7 +40,12 @@ type connection struct {
 	creating singleflight.Group
 }
 
-func (c *connection) Expect(all []resource) { c.many = len(all) >= listFrom }
+// Expect writes nothing for a single resource, as the operator plans several of those at once on one connection.
+func (c *connection) Expect(all []resource) {
+	if len(all) >= listFrom {
+		c.many = true
+	}
+}
 
 // Leftovers has none: a server's other tenancies are other people's business.
 func (*connection) Leftovers(context.Context, []resource) ([]string, error) { return nil, nil }
