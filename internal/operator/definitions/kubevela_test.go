@@ -1,6 +1,7 @@
 package definitions_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"regexp"
@@ -9,10 +10,12 @@ import (
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/cuecontext"
+	"cuelang.org/go/encoding/openapi"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/billet/billet/internal/kinds"
 	"github.com/billet/billet/internal/testkit"
 )
 
@@ -29,12 +32,17 @@ func components(t *testing.T, text string) []component {
 	return application.Spec.Components
 }
 
-// evaluate does as KubeVela does: it compiles a text of the definition with the properties and the context as JSON after it.
-func (c component) evaluate(t *testing.T, context map[string]any, result string, path ...string) ([]byte, error) {
+func definitionText(t *testing.T, name string, path ...string) string {
 	var definition map[string]any
-	require.NoError(t, yaml.Unmarshal([]byte(read(t, "deploy", "kubevela", c.Type+".yaml")), &definition))
+	require.NoError(t, yaml.Unmarshal([]byte(read(t, "deploy", "kubevela", name+".yaml")), &definition))
 	text, _, err := unstructured.NestedString(definition, path...)
 	require.NoError(t, err)
+	return text
+}
+
+// evaluate does as KubeVela does: it compiles a text of the definition with the properties and the context as JSON after it.
+func (c component) evaluate(t *testing.T, context map[string]any, result string, path ...string) ([]byte, error) {
+	text := definitionText(t, c.Type, path...)
 	for name, value := range map[string]any{"parameter": c.Properties, "context": context} {
 		text += "\n" + name + ": " + toJSON(t, value)
 	}
@@ -64,6 +72,19 @@ func emrComponent(t *testing.T, properties string) component {
 	c := components(t, read(t, "examples", "emr", "application.yaml"))[0]
 	require.NoError(t, yaml.Unmarshal([]byte(properties), &c.Properties))
 	return c
+}
+
+// Before any Application uses a definition, KubeVela validates its template and derives a schema of the properties.
+func TestDefinitionsCanBeInstalled(t *testing.T) {
+	for _, kind := range kinds.All() {
+		context := cuecontext.New()
+		template := context.CompileString(definitionText(t, kind.Component, "spec", "schematic", "cue", "template") + "\ncontext: name: string")
+		require.NoError(t, template.Validate(), kind.Component)
+		parameter := context.CompileString("{}").FillPath(cue.ParsePath("#parameter"), template.LookupPath(cue.ParsePath("parameter")))
+		schema, err := openapi.Gen(parameter, &openapi.Config{ExpandReferences: true})
+		require.NoError(t, err, kind.Component)
+		require.True(t, bytes.Contains(schema, []byte("writeConnectionSecretToRef")), kind.Component)
+	}
 }
 
 func TestPropertiesAsTerraformTookThem(t *testing.T) {
