@@ -35,6 +35,11 @@ show() { curl -sSf -H "Authorization: Bearer $BILLET_TOKEN" "$BILLET_SERVER/api/
 # output TENANCY NAME prints one of the outputs of billet get.
 output() { billet get "Tenancy/$1" -o json | jq -r ".resources[0].outputs.$2"; }
 
+built() {
+	[ "$(show "tenancy/$1" .status)" != failed ] || fail "$1 failed: $(show "tenancy/$1" .reason)"
+	[ "$(show "tenancy/$1" .status)" = ready ]
+}
+
 wiped() {
 	local faults
 	faults=$(show nodes '.[] | select(.state == "failed") | "\(.mac): \(.reason)"')

@@ -125,22 +125,3 @@ start_site() {
 	start_server
 	say "the site is up: 2 hypervisors, 3 nodes with BMCs, a switch and billet-server"
 }
-
-# await SECONDS WHAT COMMAND... repeats a command until it succeeds.
-await() {
-	local deadline=$((SECONDS + $1))
-	until "${@:3}"; do
-		((SECONDS < deadline)) || fail "waited $1 s for $2"
-		sleep 0.5
-	done
-}
-
-say() { echo "# [$SECONDS s] $*"; }
-
-# fail ends the lab, even from a subshell, and reports only the first cause.
-fail() {
-	[ -e failed ] || echo "not ok${check:+ $check}: $*; logs are in $bin/logs" >&2
-	touch failed
-	kill -USR1 $$
-	exit 1
-}

@@ -1,20 +1,5 @@
 # The five checks. The server is killed during the first, and the fifth judges what came of that.
 
-begin() { check=$1 began=$SECONDS; }
-ok() { echo "ok $check [$((SECONDS - began)) s] $*"; }
-
-# expect WHAT WANTED GOT
-expect() { [ "$2" = "$3" ] || fail "$1: expected '$2', got '$3'"; }
-
-# refused WHAT REASON COMMAND...
-refused() {
-	local said
-	said=$("${@:3}" 2>&1 && echo "it succeeded" || :)
-	[[ $said == *"$2"* && $said != *"it succeeded" ]] || fail "$1: expected '$2', got '$said'"
-}
-
-one_line() { sort | paste -sd ' '; }
-
 on_hypervisors() { for host in 192.0.2.11 192.0.2.12; do virsh -q -c "qemu+tcp://$host/system" "$@"; done; }
 
 domains() { on_hypervisors list --all --name | sed '/^$/d'; }
@@ -44,11 +29,6 @@ check_creation() {
 	seen=$(for tenancy in alpha beta; do show tenancy/$tenancy '"\(.name) is \(.status) with \(.vms | length) VMs and \(.nodes | length) node(s);"'; done | one_line)
 	expect tenancies "alpha is ready with 5 VMs and 2 node(s); beta is ready with 5 VMs and 1 node(s);" "$seen"
 	ok "created from alpha.tf and beta.tf: ${seen%;}"
-}
-
-built() {
-	[ "$(show "tenancy/$1" .status)" != failed ] || fail "$1 failed: $(show "tenancy/$1" .reason)"
-	[ "$(show "tenancy/$1" .status)" = ready ]
 }
 
 healthy() { [ "$(show "tenancy/$1/health" 'map(select(.ok)) | length' 2>/dev/null || :)" = "$2" ]; }

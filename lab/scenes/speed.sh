@@ -3,7 +3,7 @@
 rounds=${1:-3}
 target=1.5
 
-first_job() { [ "$(login alpha srun -N2 hostname | sort | xargs)" = "n1 n2" ]; }
+first_job() { [ "$(login alpha srun -N2 hostname | one_line)" = "n1 n2" ]; }
 
 # timed NAME runs a function, and adds its seconds to NAME.times.
 timed() {

@@ -59,4 +59,9 @@ func (s ipmi) turn(ctx context.Context, on bool) error {
 	return err
 }
 
-func (s ipmi) close(ctx context.Context) { _ = s.client.Close(ctx) }
+// close is brief, since a BMC that refused the login does not answer it.
+func (s ipmi) close(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = s.client.Close(ctx)
+}
