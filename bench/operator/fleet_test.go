@@ -1,6 +1,8 @@
 package operator_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -11,7 +13,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/billet/billet/api/v1"
@@ -121,34 +127,41 @@ func (f *fleet) deleteAll() {
 
 // each acts on the objects, and watches until it has seen each of them done.
 func (f *fleet) each(objects []*kubetest.Object, act func(client.Object) error, done func(watch.Event) bool) {
-	all := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": v1.APIVersion, "kind": "EMRClusterList"}}
-	events, err := f.cluster.Watch(f.b.Context(), all, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
-	require.NoError(f.b, err)
-	defer events.Stop()
 	pending := map[string]bool{}
 	for _, object := range objects {
 		pending[object.GetName()] = true
 	}
-	var acting errgroup.Group
-	acting.Go(func() error {
-		for _, object := range objects {
-			if err := act(object.Unstructured); err != nil {
-				return err
+	ctx, cancel := context.WithTimeout(f.b.Context(), kubetest.Patience+time.Duration(len(objects))*time.Second)
+	defer cancel()
+	acting, ctx := errgroup.WithContext(ctx)
+	begin := func(cache.Store) (bool, error) {
+		acting.Go(func() error {
+			for _, object := range objects {
+				if err := act(object.Unstructured); err != nil {
+					return err
+				}
 			}
-		}
-		return nil
-	})
-	for len(pending) > 0 {
-		select {
-		case event := <-events.ResultChan():
-			object, ok := event.Object.(client.Object)
-			require.True(f.b, ok, "the watch ended: %v", event)
-			if done(event) {
-				delete(pending, object.GetName())
-			}
-		case <-time.After(kubetest.Patience):
-			f.b.Fatalf("%d objects make no progress (%v)", len(pending), acting.Wait())
-		}
+			return nil
+		})
+		return false, nil
 	}
-	require.NoError(f.b, acting.Wait())
+	all := f.cluster.Dynamic.Resource(schema.GroupVersionResource{Group: v1.Group, Version: v1.Version, Resource: "emrclusters"})
+	source := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return all.List(ctx, options)
+		},
+		WatchFuncWithContext: all.Watch,
+	}
+	_, err := watchtools.UntilWithSync(ctx, cache.ToListWatcherWithWatchListSemantics(source, listFirst{}), &unstructured.Unstructured{}, begin, func(event watch.Event) (bool, error) {
+		if done(event) {
+			delete(pending, event.Object.(client.Object).GetName())
+		}
+		return len(pending) == 0, nil
+	})
+	require.NoError(f.b, errors.Join(err, acting.Wait()), "%d objects are not done", len(pending))
 }
+
+// listFirst turns off streamed lists, which wait for seconds on an etcd that sends no progress notices.
+type listFirst struct{}
+
+func (listFirst) IsWatchListSemanticsUnSupported() bool { return true }

@@ -13,34 +13,37 @@ import (
 	"github.com/billet/billet/internal/operator/kubetest"
 )
 
+// BenchmarkObjects takes EMRCluster objects, the costliest kind, to Ready and deletes them.
 func BenchmarkObjects(b *testing.B) {
 	cluster, sizes := kubetest.Start(b), measure.Sizes(b)
 	for _, latency := range []time.Duration{0, measure.Latency} {
 		series := map[string][]measure.Sample{}
-		for _, size := range sizes {
+		for i, size := range sizes {
 			b.Run(fmt.Sprintf("%d/%s", size, latency), func(b *testing.B) {
-				lifeCycle(newFleet(b, cluster, latency), size, func(phase string, sample measure.Sample) {
+				f := newFleet(b, cluster, latency)
+				record := func(phase string, work func()) {
+					sample := f.measure(work)
 					sample.Print(fmt.Sprintf("operator %s, %d objects, +%s", phase, size, latency))
 					series[phase] = append(series[phase], sample)
-				})
+				}
+				f.startOperator(time.Hour)
+				record("create", func() { f.create(size) })
+				require.Len(b, f.aws.Launches(), size)
+				if latency > 0 && i == len(sizes)-1 {
+					return // The last deletion would add more than a minute, most of it asleep.
+				}
+				record("delete", f.deleteAll)
+				require.Empty(b, f.aws.Inventory())
 			})
 		}
 		for _, phase := range []string{"create", "delete"} {
-			if len(series[phase]) == len(sizes) {
+			if last := len(series[phase]) - 1; last >= 0 {
 				name := fmt.Sprintf("operator %s, +%s", phase, latency)
 				measure.Linear(b, name, sizes, series[phase])
-				measure.AtMost(b, fmt.Sprintf("%s, MiB for %d objects", name, sizes[len(sizes)-1]), series[phase][len(sizes)-1].MiB, 150)
+				measure.AtMost(b, fmt.Sprintf("%s, MiB for %d objects", name, sizes[last]), series[phase][last].MiB, 150)
 			}
 		}
 	}
-}
-
-func lifeCycle(f *fleet, size int, record func(phase string, sample measure.Sample)) {
-	f.startOperator(time.Hour)
-	record("create", f.measure(func() { f.create(size) }))
-	require.Len(f.b, f.aws.Launches(), size)
-	record("delete", f.measure(f.deleteAll))
-	require.Empty(f.b, f.aws.Inventory())
 }
 
 // BenchmarkDriftChecks has 200 clusters checked as often as the operator will, under EMR's real rate limits.

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
@@ -34,8 +35,9 @@ const Patience = 2 * time.Minute
 
 // Cluster is a running API server.
 type Cluster struct {
-	// The client has every right.
-	client.WithWatch
+	// Client and Dynamic have every right.
+	client.Client
+	Dynamic dynamic.Interface
 	// OperatorKubeconfig is a file with the rights of the chart's service account, and no others.
 	OperatorKubeconfig string
 
@@ -54,8 +56,9 @@ func Start(t testing.TB, values ...string) *Cluster {
 		return err == nil
 	}, Patience, 500*time.Millisecond)
 	var err error
-	c.WithWatch, err = client.NewWithWatch(Config(t, c.adminKubeconfig), client.Options{})
+	c.Client, err = client.New(Config(t, c.adminKubeconfig), client.Options{})
 	require.NoError(t, err)
+	c.Dynamic = dynamic.NewForConfigOrDie(Config(t, c.adminKubeconfig))
 
 	c.Make(t, `{apiVersion: v1, kind: Namespace, metadata: {name: `+Namespace+`, labels: {pod-security.kubernetes.io/warn: restricted}}}`)
 	_, err = c.Try(t, "", "helm", "package", "deploy/chart", "--destination", c.dir)
