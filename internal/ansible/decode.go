@@ -32,7 +32,7 @@ func (c *call) scrub(text string) string {
 // decode checks every option, and makes no request.
 func (t *task) decode(readSecret func(v1.SecretSource, diag.Pos) (string, error)) (*call, diag.List) {
 	c := &call{task: t}
-	options := t.module.options()
+	options := t.options()
 	decoding := param.Options{Coerce: newCoercer(options).coerce, ReadSecret: readSecret}
 	parameters, own, faults := t.sort(options)
 	report := param.Decode(own, &c.options, decoding)
