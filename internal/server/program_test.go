@@ -23,6 +23,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/billet/billet/internal/server/daemon"
+	"github.com/billet/billet/internal/server/database"
 	"github.com/billet/billet/internal/server/servertest"
 	"github.com/billet/billet/internal/tenancy/wire"
 	"github.com/billet/billet/internal/testkit"
@@ -126,6 +127,31 @@ func TestADatabaseFromALaterReleaseIsRefused(t *testing.T) {
 		status, output := run(t, "--site", r.site, "--db", db, "--driver", "sim", "--listen", "127.0.0.1:0")
 		require.Equal(t, 1, status)
 		require.Contains(t, output, "from a later billet-server")
+	})
+}
+
+func TestAnotherProgramsFileGainsNoTables(t *testing.T) {
+	t.Parallel()
+	path := newSQLite(t)
+	db, err := database.Connect(database.Address(path))
+	require.NoError(t, err)
+	defer db.Close()
+	_, err = db.SQL.Exec("CREATE TABLE invoices (id INTEGER)")
+	require.NoError(t, err)
+	status, output := run(t, "--site", servertest.Site(t, 1, 0), "--db", path, "--driver", "sim", "--listen", "127.0.0.1:0")
+	require.Equal(t, 1, status)
+	require.Contains(t, output, "tables that billet-server did not make")
+	var tables int
+	require.NoError(t, db.SQL.QueryRow("SELECT COUNT(*) FROM sqlite_schema").Scan(&tables))
+	require.Equal(t, 1, tables)
+}
+
+func TestAnEmptyDatabaseHasNoBackup(t *testing.T) {
+	onBoth(t, func(t *testing.T, address string) {
+		db, err := database.Connect(database.Address(address))
+		require.NoError(t, err)
+		defer db.Close()
+		require.ErrorContains(t, database.Backup(t.Context(), db, nil, io.Discard), "no server has ever used")
 	})
 }
 

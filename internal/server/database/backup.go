@@ -31,7 +31,7 @@ func Backup(ctx context.Context, db *store.DB, key []byte, to io.Writer) error {
 	compressed := gzip.NewWriter(to)
 	encoder := json.NewEncoder(compressed)
 	err := db.Read(ctx, func(tx *store.Tx) error {
-		if !lease.Used(tx) {
+		if tx.TablesVersion() == 0 || !lease.Used(tx) {
 			return errors.New("no server has ever used this database")
 		}
 		if err := lease.CheckKey(tx, key); err != nil {

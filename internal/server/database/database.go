@@ -79,6 +79,15 @@ func Open(ctx context.Context, address Address) (*store.DB, error) {
 
 // migrate takes the tables up to a version at most, and returns the version that they then have.
 func migrate(ctx context.Context, db *store.DB, most int64) (int64, error) {
+	err := db.Read(ctx, func(tx *store.Tx) error {
+		if tx.Foreign() {
+			return errors.New("this file has tables that billet-server did not make")
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
 	folder, foreign := store.Migrations(db.Dialect)
 	dialect, options := goose.DialectSQLite3, []goose.ProviderOption{goose.WithExcludeNames(foreign)}
 	if db.Dialect == store.Postgres {

@@ -51,8 +51,3 @@ func (tx *Tx) Load(row Row) error {
 	tx.exec("INSERT INTO "+row.Table+" VALUES ("+strings.Join(marks, ", ")+")", row.Values...)
 	return tx.err
 }
-
-// TablesVersion returns the last migration that has been applied.
-func (tx *Tx) TablesVersion() int64 {
-	return value[int64](tx, "SELECT MAX(version_id) FROM goose_db_version")
-}

@@ -3,32 +3,15 @@ package store
 import (
 	"context"
 	"database/sql"
-	"embed"
 	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	_ "modernc.org/sqlite" // the driver
 )
-
-//go:embed migrations
-var migrations embed.FS
-
-// Migrations returns the folder of migrations, and the names of those in it that are for the other dialect.
-func Migrations(dialect Dialect) (folder fs.FS, foreign []string) {
-	folder, _ = fs.Sub(migrations, "migrations")
-	names, _ := fs.Glob(folder, "*.*.sql")
-	for _, name := range names {
-		if !strings.HasSuffix(name, "."+string(dialect)+".sql") {
-			foreign = append(foreign, name)
-		}
-	}
-	return folder, foreign
-}
 
 // OpenSQLite opens a database file, and makes it, for its owner alone, if there is none.
 func OpenSQLite(path string) (*DB, error) {
