@@ -14,6 +14,7 @@ import (
 	"github.com/billet/billet/internal/sandbox/tenancysim"
 	"github.com/billet/billet/internal/tenancy/client"
 	"github.com/billet/billet/internal/tenancy/tenancytest"
+	"github.com/billet/billet/internal/tenancy/wire"
 )
 
 const (
@@ -61,6 +62,16 @@ func TestTheWalkInTheDocs(t *testing.T) {
 	}
 	require.Equal(t, []string{"0 0 8", "8 0 0", "4 4 0", "2 6 0", "8 0 0"}, pools)
 	require.Equal(t, 6, strings.Count(s.Succeeds("", "node wipes --tenancy lab"), "verified"))
+}
+
+func TestNodesAreListedByExactlyOneTenancy(t *testing.T) {
+	s := withLab(t)
+	s.Run(0, strings.Replace(lease, "lab", "Lab", 1))
+	uid := tenancytest.Call[wire.Tenancy](s.Server, tenancytest.Token, client.To(wire.GetTenancy, "lab")).UID
+	for _, ident := range []string{"lab", uid} {
+		s.Succeeds(`^MAC.*\n(.* lab .*\n){4}$`, "node list --tenancy "+ident)
+	}
+	s.Run(1, "node list --tenancy lba")
 }
 
 func TestEnrolment(t *testing.T) {

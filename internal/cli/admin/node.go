@@ -36,8 +36,19 @@ func (s session) nodes(like wire.Node) ([]wire.Node, error) {
 	nodes, err := sorted(s, client.To(wire.ListNodes), func(n wire.Node) string { return n.MAC })
 	differs := func(want, got string) bool { return want != "" && !strings.EqualFold(want, got) }
 	return slices.DeleteFunc(nodes, func(n wire.Node) bool {
-		return differs(like.Tenancy, n.Tenancy) || differs(like.State, n.State) || differs(like.Shape, n.Shape)
+		return (like.Tenancy != "" && like.Tenancy != n.Tenancy) || differs(like.State, n.State) || differs(like.Shape, n.Shape)
 	}), err
+}
+
+// place spells a tenancy's name or UID, Quarantine or Available as a node does. A slip is an error, not an empty list.
+func (s session) place(ident string) (string, error) {
+	for _, fixed := range []string{"", wire.Quarantine, wire.Available} {
+		if strings.EqualFold(ident, fixed) {
+			return fixed, nil
+		}
+	}
+	tenancy, err := client.Call[wire.Tenancy](s.ctx, s.api, client.To(wire.GetTenancy, ident))
+	return tenancy.Name, err
 }
 
 func (t tree) listNodes() *cobra.Command {
@@ -45,6 +56,10 @@ func (t tree) listNodes() *cobra.Command {
 	command := t.command("list", "List the nodes", func(s session, _ []string) error {
 		if like.State != "" && !slices.Contains(nodeStates(), strings.ToLower(like.State)) {
 			return fmt.Errorf("unknown state %q; the states are %s", like.State, strings.Join(nodeStates(), ", "))
+		}
+		var err error
+		if like.Tenancy, err = s.place(like.Tenancy); err != nil {
+			return err
 		}
 		nodes, err := s.nodes(like)
 		if err != nil {
