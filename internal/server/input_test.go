@@ -10,7 +10,7 @@ import (
 
 	"github.com/billet/billet/internal/server/api"
 	"github.com/billet/billet/internal/server/servertest"
-	"github.com/billet/billet/internal/tenancy/spec"
+	"github.com/billet/billet/internal/tenancy/tffile"
 	"github.com/billet/billet/internal/tenancy/wire"
 )
 
@@ -32,10 +32,10 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 			{wire.CreateTenant, `{}`, 422, "must be a letter"},
 			{wire.CreateTenant, `{"name": "9lives"}`, 422, "must be a letter"},
 			{wire.CreateTenant, `{"name": "acme"}`, 409, "already exists"},
-			{wire.CreateTenant, `{"name": "b", "description": "\u0000"}`, 422, "not UTF-8 text"},
+			{wire.CreateTenant, `{"name": "b", "description": "\u0000"}`, 422, "no NUL character"},
 			{wire.CreateTenant, `{"name": "b", "description": "` + strings.Repeat("x", 5000) + `"}`, 422, "limit of 4096"},
 			{wire.CreateTenant, strings.Repeat(" ", api.MaxBodyBytes+1), 413, "limit of 2 MiB"},
-			{wire.CreateTenancy, upload{Name: "lab", File: file + strings.Repeat("#", spec.MaxFileBytes)}, 422, "512 KiB"},
+			{wire.CreateTenancy, upload{Name: "lab", File: file + strings.Repeat("#", tffile.MaxBytes)}, 422, "512 KiB"},
 			{wire.CreateTenancy, upload{Name: "lab", File: strings.Repeat("#", api.MaxBodyBytes)}, 413, "limit of 2 MiB"},
 			{wire.CreateTenancy, upload{Name: "lab", File: file, Vars: []string{""}}, 422, "NAME=VALUE"},
 			{wire.CreateTenancy, upload{File: file}, 400, "header Tenancy"},

@@ -116,7 +116,28 @@ func TestWhatNeedsANewTenancyIsRefused(t *testing.T) {
 	r.lease("lab", counts{cpu: 1})
 	file := servertest.File(counts{cpu: 2})
 	r.refused(r.Call(wire.UpdateTenancy, upload{File: strings.Replace(file, `"root"`, `"ada"`, 1)}, "lab"), http.StatusConflict, "the user of")
-	r.refused(r.Call(wire.UpdateTenancy, upload{File: strings.Replace(file, " test", " other", 1)}, "lab"), http.StatusConflict, "the pub_key of")
+	r.refused(r.Call(wire.UpdateTenancy, upload{File: strings.Replace(file, "ssh-ed25519 ", "ssh-ed25519 B", 1)}, "lab"), http.StatusConflict, "the pub_key of")
+	r.ok(r.Call(wire.UpdateTenancy, upload{File: strings.Replace(file, " test", " another comment", 1)}, "lab"))
+}
+
+func TestAPreviewSaysWhatAReplacementWouldMeet(t *testing.T) {
+	t.Parallel()
+	r := stocked(t, newSQLite(t), 3, 0)
+	r.lease("other", counts{cpu: 1})
+	r.lease("lab", counts{cpu: 2})
+	refusal := func(user string) string {
+		file := strings.Replace(servertest.File(counts{cpu: 2}), "root", user, 1)
+		return servertest.Data[wire.Preview](t, r.Call(wire.PreviewTenancy, upload{File: file}, "lab")).ReplacementRefusal
+	}
+	require.Empty(t, refusal("ada"))
+	require.Equal(t, "no room beside 5 vCPUs", refusal("too-big"), "its own VMs will have gone")
+
+	r.db = newSQLite(t)
+	_, err := restore(t, r.backup(), r.db)
+	require.NoError(t, err)
+	r.stop()
+	r = r.start(t)
+	require.Contains(t, refusal("ada"), "2 needed, 0 free, since its own must be enrolled again")
 }
 
 func TestFaultsAreThoseOfValidate(t *testing.T) {

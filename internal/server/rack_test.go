@@ -104,7 +104,7 @@ func (r *rack) mustBeFreeFor(tenancy driver.Tenancy, what, holder string) {
 }
 
 func (r *rack) Admit(tenancy driver.Tenancy, used map[string]driver.Capacity) ([]driver.VM, error) {
-	if tenancy.Name == "too-big" {
+	if tenancy.Name == "too-big" || tenancy.User == "too-big" {
 		return nil, fmt.Errorf("no room beside %d vCPUs", used["one"].VCPUs)
 	}
 	vms := slices.Clone(tenancy.VMs)

@@ -14,8 +14,8 @@ import (
 
 	"github.com/billet/billet/internal/diag"
 	"github.com/billet/billet/internal/tenancy/site"
-	"github.com/billet/billet/internal/tenancy/spec"
 	"github.com/billet/billet/internal/tenancy/tenancytest"
+	"github.com/billet/billet/internal/tenancy/tffile"
 	"github.com/billet/billet/internal/tenancy/wire"
 	"github.com/billet/billet/internal/testkit"
 )
@@ -73,7 +73,7 @@ func TestValidateAndTheServerReportTheSameFaults(t *testing.T) {
 		"windows.tf": "\uFEFF" + d.example("small.tf", "\n", "\r\n", "count = 4", "count = 1e9"),
 		"latin1.tf":  "# caf\xe9\n" + d.example("small.tf"),
 		"empty.tf":   "",
-		"large.tf":   strings.Repeat("#", spec.MaxFileBytes+1),
+		"large.tf":   strings.Repeat("#", tffile.MaxBytes+1),
 		"a.tf.json":  `{"provider": {"cw": {"scheduler": "slurm", "user": "root", "pub_key": "${nope}"}}}`,
 		"warning.tf": d.example("mixed.tf", "AAAAC3NzaC1lZDI1NTE5AAAAI", "ABC/abc") + `output "a" { value = 1 }`,
 	} {

@@ -16,6 +16,7 @@ import (
 	"github.com/billet/billet/internal/document"
 	"github.com/billet/billet/internal/engine"
 	"github.com/billet/billet/internal/sandbox/tenancysim"
+	"github.com/billet/billet/internal/server/driver"
 	"github.com/billet/billet/internal/tenancy"
 	"github.com/billet/billet/internal/tenancy/client"
 	"github.com/billet/billet/internal/tenancy/tenancytest"
@@ -167,7 +168,6 @@ func TestRefusalsComeBeforeAnyWrite(t *testing.T) {
 			"must be 4 for the role head":     w.plan(vms, engine.Consent{}),
 			"taken by a tenancy of acme":      w.plan("tenant: rival", engine.Consent{}),
 			"protected from deletion":         w.replacing("user: admin"),
-			"pub_key does not decode":         w.replacing("pub_key: ssh-ed25519 ABC/abc"),
 			"billet tenancy unprotect lab":    w.deleting(""),
 			"belongs to the tenant acme, not": w.deleting("tenant: rival"),
 		} {
@@ -180,10 +180,40 @@ func TestRefusalsComeBeforeAnyWrite(t *testing.T) {
 	})
 }
 
+func TestWhatTheHardwareWouldRefuseCostsNoTenancy(t *testing.T) {
+	inWorld(t, func(w *world) {
+		const tooMany = "nodes: [{shape: CPU, count: 8}, {shape: GPU, count: 2}]"
+		w.Rule = func(tenancy driver.Tenancy) error {
+			switch {
+			case tenancy.User == "slurm":
+				return errors.New("slurm is a system account")
+			case len(tenancy.Nodes) > 9:
+				return errors.New("a tenancy has at most 9 nodes")
+			}
+			return nil
+		}
+		w.apply("")
+		before := w.live()
+		for run, want := range map[*engine.Run]string{
+			w.replacing("user: slurm"):                           "system account",
+			w.plan("name: other, user: slurm", engine.Consent{}): "system account",
+			w.replacing("user: ada, " + tooMany):                 "at most 9 nodes",
+			w.plan(tooMany, engine.Consent{}):                    "at most 9 nodes",
+		} {
+			require.False(w, run.Gate(), want)
+			require.ErrorContains(w, w.try(run), want)
+		}
+		spec := strings.Replace(string(before.Spec), `"count":3}`, `"count":8},{"shape":"GPU","count":2}`, 1)
+		unplanned := client.To(wire.UpdateTenancy, "lab").With(wire.Change{Spec: []byte(spec)})
+		require.ErrorContains(w, client.New(w.access, nil).Do(w.Context(), unplanned), "at most 9 nodes")
+		require.Equal(w, before, w.live())
+	})
+}
+
 func TestANewUserNeedsAReplacementButANewCommentDoesNot(t *testing.T) {
 	inWorld(t, func(w *world) {
 		const all = "nodes: [{shape: CPU, count: 8}]"
-		w.apply("")
+		w.apply("description: A lab")
 		uid := w.live().UID
 		require.Contains(w, w.apply(all + ", pub_key: " + key + " laptop").Plan.Notes[0], "only in its comment")
 		require.ErrorContains(w, w.try(w.plan(all+", user: admin", engine.Consent{})), "changing user needs a replacement")
@@ -191,6 +221,7 @@ func TestANewUserNeedsAReplacementButANewCommentDoesNot(t *testing.T) {
 		require.NoError(w, w.try(w.replacing(all+", user: admin")))
 		require.NotEqual(w, uid, w.live().UID)
 		require.Equal(w, "admin", w.live().Login.User)
+		require.Equal(w, "A lab", w.live().Description)
 	})
 }
 

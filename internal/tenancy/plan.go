@@ -68,12 +68,14 @@ func (c *connection) Plan(ctx context.Context, r resource, options engine.Option
 	j.heed(preview)
 	switch {
 	case j.live == nil:
+		j.refuseFor(preview.Refusal)
 		j.planCreate(preview, nil)
 	case j.live.Status == wire.Deleting:
 		j.Note("a tenancy of this name is being deleted, and must go first")
+		j.refuseFor(preview.ReplacementRefusal)
 		j.planCreate(preview, j.awaitGone(nil))
 	default:
-		err = j.planChange(ctx, preview, options)
+		err = j.planChange(preview, options)
 	}
 	return j.Plan, err
 }
@@ -87,8 +89,6 @@ func (j *job) compare() error {
 	j.Changes = diff(current, j.want)
 	if current.PubKey != j.want.PubKey && spec.BareKey(current.PubKey) == spec.BareKey(j.want.PubKey) {
 		j.Note("pub_key differs only in its comment, which is left as it is")
-		same := *j.want
-		same.PubKey, j.want = current.PubKey, &same
 	}
 	return nil
 }
@@ -99,20 +99,19 @@ func (j *job) heed(preview wire.Preview) {
 		j.Refuse("%s", j.files.locate(j.want.Name, fault))
 	}
 	for _, shortage := range preview.Shortages {
-		if isPassing(shortage) {
+		if shortage.Passing() {
 			j.Note("%s; it will wait for those", shortage)
 		} else {
 			j.Refuse("%s", shortage)
 		}
 	}
-	// What is refused of a tenancy that exists, the changes say better.
-	if preview.Refusal != "" && preview.Current == nil {
-		j.Refuse("%s", preview.Refusal)
-	}
 }
 
-func isPassing(shortage wire.Shortage) bool {
-	return shortage.Free+shortage.Cleaning >= shortage.Needed
+// refuseFor takes one of a preview's reasons, which may be empty.
+func (j *job) refuseFor(reason string) {
+	if reason != "" {
+		j.Refuse("%s", reason)
+	}
 }
 
 func (j *job) planCreate(preview wire.Preview, after *engine.Step) {
@@ -126,14 +125,17 @@ func (j *job) planCreate(preview wire.Preview, after *engine.Step) {
 	j.awaitReady(j.Add("reserve nodes", j.writing(j.create), after))
 }
 
-func (j *job) planChange(ctx context.Context, preview wire.Preview, options engine.Options) error {
+func (j *job) planChange(preview wire.Preview, options engine.Options) error {
 	if err := j.compare(); err != nil {
 		return err
 	}
 	if options.Replace || j.Paths(engine.Replaces) != nil {
-		j.Action = engine.Replace
-		j.planCreate(preview, j.planDelete())
-		return j.checkReplacement(ctx)
+		j.planReplace(preview)
+		return nil
+	}
+	// Another tenant's tenancy is already refused, and in better words.
+	if j.Paths(engine.Refused) == nil {
+		j.refuseFor(preview.Refusal)
 	}
 	if !sameVMs(j.live, j.want) && j.Refusals == nil {
 		j.Note("the site has resized its VMs since this tenancy was made; only a replacement would take the new sizes")
@@ -153,16 +155,16 @@ func (j *job) planChange(ctx context.Context, preview wire.Preview, options engi
 	return nil
 }
 
-// checkReplacement refuses to delete a tenancy for one that real hardware would then turn down.
-func (j *job) checkReplacement(ctx context.Context) error {
-	if spec.KeyDecodes(j.want.PubKey) {
-		return nil
+// planReplace never deletes a tenancy for one that the server would then turn down.
+func (j *job) planReplace(preview wire.Preview) {
+	j.Action = engine.Replace
+	j.refuseFor(preview.ReplacementRefusal)
+	if !j.want.Description.Given {
+		described := *j.want
+		described.Description = v1.Opt[string]{Value: j.live.Description, Given: true}
+		j.want = &described
 	}
-	site, err := client.Call[wire.Site](ctx, j.api, client.To(wire.GetSite))
-	if !site.Simulated {
-		j.Refuse("pub_key does not decode")
-	}
-	return err
+	j.planCreate(preview, j.planDelete())
 }
 
 // planReady sees a tenancy that exists through to ready.

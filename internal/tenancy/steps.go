@@ -28,7 +28,7 @@ func (j *job) patiently(err error) error {
 		return engine.NotYet("%v", err)
 	}
 	if failure, ok := errors.AsType[*wire.Failure](err); ok && failure.Shortages != nil &&
-		!slices.ContainsFunc(failure.Shortages, func(s wire.Shortage) bool { return !isPassing(s) }) {
+		!slices.ContainsFunc(failure.Shortages, func(s wire.Shortage) bool { return !s.Passing() }) {
 		return engine.NotYet("%v", err)
 	}
 	return err

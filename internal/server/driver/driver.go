@@ -14,6 +14,7 @@ type Hardware interface {
 	// Admit refuses, before anything is reserved, a tenancy that cannot be built: its key does
 	// not decode, or there is no room for its VMs beside those of the tenancies that exist.
 	// It is quick, and calls no machine. It returns the VMs with their hypervisors chosen.
+	// A tenancy that is about to grow comes with no VMs, since those have their room.
 	Admit(tenancy Tenancy, used map[string]Capacity) ([]VM, error)
 	// Build brings up the network, VMs and nodes that are missing, and leaves the rest running.
 	// It returns once a job has run on every node. Growing is a Build with more nodes.

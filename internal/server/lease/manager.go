@@ -30,8 +30,7 @@ const (
 )
 
 const (
-	maxDescription = 4096
-	maxReason      = 4096
+	maxReason = 4096
 	// itself is the actor of what no caller asked for directly.
 	itself = "server"
 )
@@ -124,8 +123,11 @@ func invalid(format string, args ...any) error {
 }
 
 func checkDescription(description *string) error {
-	if description != nil && len(*description) > maxDescription {
-		return invalid("the description is longer than the limit of %d bytes", maxDescription)
+	if description == nil {
+		return nil
+	}
+	if err := spec.CheckDescription(*description); err != nil {
+		return invalid("description: %v", err)
 	}
 	return nil
 }

@@ -73,18 +73,36 @@ func (mv *move) approve(approval wire.Approval) error {
 	return nil
 }
 
-// carryOut reserves and marks the nodes, and has a job see to the rest. The caller saves t.
-func (m *Manager) carryOut(tx *store.Tx, t *store.Tenancy, mv *move) {
+// numbered returns the joining nodes, each with the lowest index that is free.
+func (mv *move) numbered() []store.Node {
 	taken := map[int]bool{}
 	for _, node := range mv.members {
 		taken[node.Index] = true
 	}
 	index := 0
-	for _, node := range mv.joining {
+	return convert(mv.joining, func(node store.Node) store.Node {
 		for index++; taken[index]; {
 			index++
 		}
-		node.State, node.TenancyUID, node.Index = wire.NodeLeased, t.UID, index
+		node.Index = index
+		return node
+	})
+}
+
+// outcome returns the nodes that the tenancy will have.
+func (mv *move) outcome() []store.Node {
+	leaving := map[string]bool{}
+	for _, node := range mv.leaving {
+		leaving[node.MAC] = true
+	}
+	staying, _ := part(mv.members)
+	return append(slices.DeleteFunc(staying, func(n store.Node) bool { return leaving[n.MAC] }), mv.numbered()...)
+}
+
+// carryOut reserves and marks the nodes, and has a job see to the rest. The caller saves t.
+func (m *Manager) carryOut(tx *store.Tx, t *store.Tenancy, mv *move) {
+	for _, node := range mv.numbered() {
+		node.State, node.TenancyUID = wire.NodeLeased, t.UID
 		tx.SaveNode(&node)
 	}
 	for _, node := range mv.leaving {
@@ -113,6 +131,9 @@ func (m *Manager) resize(tx *store.Tx, caller Caller, t *store.Tenancy, mv *move
 		return nil
 	}
 	if err := mv.approve(approval); err != nil {
+		return err
+	}
+	if err := m.admitGrowth(t, mv); err != nil {
 		return err
 	}
 	t.Revision++

@@ -29,10 +29,14 @@ func findLive(tx *store.Tx, ident string) (*store.Tenancy, error) {
 	if t == nil {
 		return nil, notFound("tenancy", ident)
 	}
+	return t, checkLive(t)
+}
+
+func checkLive(t *store.Tenancy) error {
 	if t.Status == wire.Deleting {
-		return nil, conflict("the tenancy %s is being deleted", t.Name)
+		return conflict("the tenancy %s is being deleted", t.Name)
 	}
-	return t, nil
+	return nil
 }
 
 // Tenancy returns one tenancy in full.

@@ -72,6 +72,3 @@ func BareKey(line string) string {
 	words := strings.Fields(line)
 	return strings.Join(words[:min(len(words), 2)], " ")
 }
-
-// KeyDecodes reports whether a key is one that SSH could use.
-func KeyDecodes(line string) bool { return checkKey(line) == nil }

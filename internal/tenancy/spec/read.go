@@ -8,9 +8,6 @@ import (
 	"github.com/billet/billet/internal/tenancy/tffile"
 )
 
-// MaxFileBytes is the size of the largest tenancy file.
-const MaxFileBytes = tffile.MaxBytes
-
 // File is a tenancy file with what the file itself cannot say.
 type File struct {
 	// Name is used in positions.

@@ -261,6 +261,15 @@ func TestVariables(t *testing.T) {
 	}
 }
 
+func TestADescriptionThatTheServerCannotKeepIsAFault(t *testing.T) {
+	for description, want := range map[string]string{strings.Repeat("x", 4097): "limit of 4096 bytes", `a\u0000b`: "no NUL"} {
+		_, faults := spec.FromJSON([]byte(`{"name": "lab", "tenant": "acme", "user": "root", "pub_key": "ssh-rsa AAAA",
+			"nodes": [{"shape": "GPU"}], "description": "`+description+`"}`), nil)
+		require.ErrorContains(t, faults.Err(), want)
+		require.Equal(t, "description", faults.Only(diag.Error)[0].Path)
+	}
+}
+
 func TestNames(t *testing.T) {
 	for _, name := range []string{"a", "Lab-2.x_y", strings.Repeat("z", 63)} {
 		require.NoError(t, spec.CheckName(name))

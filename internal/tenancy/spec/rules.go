@@ -31,6 +31,9 @@ func Check(spec *v1.TenancySpec, report *param.Report) {
 	if err := CheckName(spec.Tenant); err != nil {
 		report.Errorf("tenant", "%v", err)
 	}
+	if err := CheckDescription(spec.Description.Value); err != nil {
+		report.Errorf("description", "%v", err)
+	}
 	spec.PubKey = tidyKey(spec.PubKey)
 	switch err := checkKey(spec.PubKey); {
 	case errors.Is(err, errUndecodable):
@@ -88,11 +91,16 @@ func (s *Site) Check(spec *v1.TenancySpec, report *param.Report) {
 	}
 }
 
-// Faults returns what Check would report of a spec that has already been decoded, without positions.
-func (s *Site) Faults(spec *v1.TenancySpec) diag.List {
-	var report param.Report
-	s.Check(spec, &report)
-	return report.Diagnostics
+// CheckDescription says why text cannot describe a tenancy or a tenant.
+func CheckDescription(text string) error {
+	const maxBytes = 4096
+	switch {
+	case len(text) > maxBytes:
+		return fmt.Errorf("is longer than the limit of %d bytes", maxBytes)
+	case strings.ContainsRune(text, 0):
+		return errors.New("must have no NUL character")
+	}
+	return nil
 }
 
 // CheckName says why text cannot name a tenancy or a tenant.

@@ -29,6 +29,9 @@ const Token = "the-superadministrator-of-a-test"
 // Server takes its hardware for real, so its nodes start unenrolled. It finishes all work before
 // it answers a write, unless it is held.
 type Server struct {
+	// Rule, if set, is what the hardware asks of a tenancy before it admits it.
+	Rule func(driver.Tenancy) error
+
 	t       testing.TB
 	manager *lease.Manager
 	handler http.Handler
@@ -46,7 +49,7 @@ func New(t testing.TB, at *site.Site) *Server {
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	s := &Server{t: t}
-	s.manager, err = lease.Open(t.Context(), lease.Options{DB: db, Site: at, Hardware: hardware{sim.New(db, 0), &s.faults}, Key: []byte("a key")})
+	s.manager, err = lease.Open(t.Context(), lease.Options{DB: db, Site: at, Hardware: hardware{sim.New(db, 0), s}, Key: []byte("a key")})
 	require.NoError(t, err)
 	require.NoError(t, s.manager.SetAdminToken(t.Context(), Token, nil))
 	s.handler = api.New(s.manager).Handler()
@@ -104,14 +107,23 @@ func Call[T any](s *Server, token string, request client.Request) T {
 
 type hardware struct {
 	driver.Hardware
-	faults *sync.Map
+	server *Server
 }
 
 func (h hardware) fault(key string) error {
-	if reason, _ := h.faults.Load(key); reason != nil && reason != "" {
+	if reason, _ := h.server.faults.Load(key); reason != nil && reason != "" {
 		return errors.New(reason.(string))
 	}
 	return nil
+}
+
+func (h hardware) Admit(tenancy driver.Tenancy, used map[string]driver.Capacity) ([]driver.VM, error) {
+	if h.server.Rule != nil {
+		if err := h.server.Rule(tenancy); err != nil {
+			return nil, err
+		}
+	}
+	return h.Hardware.Admit(tenancy, used)
 }
 
 func (h hardware) Build(ctx context.Context, tenancy driver.Tenancy, _ func(string)) (driver.Login, error) {

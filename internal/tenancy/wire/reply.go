@@ -43,6 +43,9 @@ type Shortage struct {
 	Cleaning int `json:"cleaning"`
 }
 
+// Passing reports whether the wipes under way will end the shortage.
+func (s Shortage) Passing() bool { return s.Free+s.Cleaning >= s.Needed }
+
 func (s Shortage) String() string {
 	text := fmt.Sprintf("not enough nodes of shape %q: %d needed, %d free", s.Shape, s.Needed, s.Free)
 	if s.Cleaning > 0 {

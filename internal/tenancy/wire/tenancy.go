@@ -112,6 +112,8 @@ type Preview struct {
 	Shortages   []Shortage `json:"shortages"`
 	// Refusal is any other reason for which the change would be refused.
 	Refusal string `json:"refusal,omitempty"`
+	// ReplacementRefusal is why the spec would be refused as a new tenancy, were Current deleted first.
+	ReplacementRefusal string `json:"replacement_refusal,omitempty"`
 	// Counts is how many nodes of each shape the spec asks for.
 	Counts map[string]int `json:"counts"`
 	// Wipe is the nodes that would leave.
