@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -27,6 +28,7 @@ func (q *Queue) Run(ctx context.Context, log *slog.Logger) {
 }
 
 // Drain works on jobs until none is due. It renews nothing, so it is for work that takes no time.
+// A job that another process takes over, as when two commands share a sandbox, is left to that one.
 func (q *Queue) Drain(ctx context.Context) error {
 	for {
 		var taken []*Job
@@ -39,7 +41,12 @@ func (q *Queue) Drain(ctx context.Context) error {
 		}
 		var group errgroup.Group
 		for _, job := range taken {
-			group.Go(func() error { return q.work(ctx, job) })
+			group.Go(func() error {
+				if err := q.work(ctx, job); !errors.Is(err, errLost) {
+					return err
+				}
+				return nil
+			})
 		}
 		if err := group.Wait(); err != nil {
 			return err
