@@ -3,15 +3,22 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
-	_ "modernc.org/sqlite" // the driver
+	"github.com/cenkalti/backoff/v5"
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
 )
+
+// busyWait is how long to wait for another process's lock on the file.
+const busyWait = 30 * time.Second
 
 // OpenSQLite opens a database file, and makes it, for its owner alone, if there is none.
 func OpenSQLite(path string) (*DB, error) {
@@ -28,13 +35,29 @@ func OpenSQLite(path string) (*DB, error) {
 	}
 	options := url.Values{
 		"_txlock": {"immediate"},
-		"_pragma": {"busy_timeout(30000)", "journal_mode(wal)", "synchronous(full)", "foreign_keys(on)", "temp_store(memory)"},
+		"_pragma": {fmt.Sprintf("busy_timeout(%d)", busyWait.Milliseconds()), "journal_mode(wal)", "synchronous(full)", "foreign_keys(on)", "temp_store(memory)"},
 	}
 	pool, err := sql.Open("sqlite", "file:"+url.PathEscape(path)+"?"+options.Encode())
 	if err != nil {
 		return nil, err
 	}
+	if err := connect(pool); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("cannot open the database: %w", err)
+	}
 	return New(SQLite, pool), nil
+}
+
+// connect waits for another process that is making the same file, which SQLite does not do when it turns on WAL.
+func connect(pool *sql.DB) error {
+	_, err := backoff.Retry(context.Background(), func() (any, error) {
+		err := pool.Ping()
+		if failure, is := errors.AsType[*sqlite.Error](err); is && failure.Code() == codes.SQLITE_BUSY {
+			return nil, err
+		}
+		return nil, backoff.Permanent(err)
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(20*time.Millisecond)), backoff.WithMaxElapsedTime(busyWait))
+	return err
 }
 
 // OpenSandbox is OpenSQLite with the tables brought up to date. It is for the CLI, whose start
