@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	emrtypes "github.com/aws/aws-sdk-go-v2/service/emr/types"
@@ -186,7 +187,11 @@ func (p *planner) planHostRemoval(h *host) *engine.Step {
 	} else if h.live != nil || p.stored == nil {
 		return nil
 	}
+	planned := time.Now()
 	return p.eager("delete "+h.String(), func(ctx context.Context) error {
+		if h.live == nil && p.running() && time.Since(planned) < listingLag {
+			return engine.NotYet("it may be too new to be listed")
+		}
 		// A delete must repeat the record exactly.
 		live, err := p.aws.readHost(ctx, h.Host)
 		if target(live) == "" || !h.Made && !pointsAt(live, p.cluster) {

@@ -65,7 +65,7 @@ func (p *planner) planApply() {
 	ready := slices.Concat(p.planRoles(), p.planGroups(next.launch), p.planEndpoint(next.launch))
 	up, retired := p.planCluster(next, ready)
 	p.planHosts(next, up)
-	p.planRemovals(next, retired)
+	p.planRemovals(retired)
 	p.planRecord()
 	p.refuseTaken()
 
@@ -84,10 +84,8 @@ func (p *planner) planApply() {
 }
 
 // planRemovals deletes the roles and groups of ours that the spec no longer makes, once no cluster uses them.
-func (p *planner) planRemovals(next decision, retired *engine.Step) {
-	if p.running() && !next.replace {
-		return
-	}
+// A running cluster that is not replaced uses none of them: they are what an interrupted replacement left.
+func (p *planner) planRemovals(retired *engine.Step) {
 	for _, r := range p.roles {
 		if !r.wanted && lastSegment(r.existing) != r.name {
 			p.planRoleRemoval(r, retired)

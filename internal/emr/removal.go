@@ -23,7 +23,7 @@ import (
 const (
 	// interfaceLinger is how long network interfaces may outlast their cluster.
 	interfaceLinger = 15 * time.Minute
-	// listingLag is how long a new security group may be missing from listings.
+	// listingLag is how long a new security group or DNS record may be missing from listings.
 	listingLag = 5 * time.Second
 )
 

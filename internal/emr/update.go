@@ -33,15 +33,23 @@ func (p *planner) modify(name string, do func(context.Context) error, after ...*
 	}, after...)
 }
 
+// unlessEnded passes over the refusal to tag a cluster that has ended since the plan.
+func unlessEnded(err error) error {
+	if cloud.Says(err, "ValidationException", "may not be modified") {
+		return nil
+	}
+	return err
+}
+
 // planUpdates changes a running cluster in place.
 func (p *planner) planUpdates(d mapping.Difference, ready []*engine.Step) {
 	id := p.cluster.Id
 	p.retag("the cluster", clusterTags(p.cluster), p.tags(p.spec), tagger{
 		set: func(ctx context.Context, tags map[string]string) error {
-			return errOf(p.aws.EMR.AddTags(ctx, &emr.AddTagsInput{ResourceId: id, Tags: emrTags(tags)}))
+			return unlessEnded(errOf(p.aws.EMR.AddTags(ctx, &emr.AddTagsInput{ResourceId: id, Tags: emrTags(tags)})))
 		},
 		remove: func(ctx context.Context, keys []string) error {
-			return errOf(p.aws.EMR.RemoveTags(ctx, &emr.RemoveTagsInput{ResourceId: id, TagKeys: keys}))
+			return unlessEnded(errOf(p.aws.EMR.RemoveTags(ctx, &emr.RemoveTagsInput{ResourceId: id, TagKeys: keys})))
 		},
 	})
 	settings := []struct {
