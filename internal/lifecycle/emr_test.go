@@ -54,7 +54,11 @@ func clusters() *subject {
 			neighbour.Spec["route_table_id"], neighbour.Spec["master_dns_name"] = sharedTable, "emr-master-etl2"
 			return []resource{neighbour}
 		},
-		mishap: func(s *scenario) { pick(s, loseRecords, ageOut)(s) },
+		mishap: func(s *scenario) {
+			if mishap := pick(s, loseRecords, ageOut); !s.forgotten {
+				mishap(s)
+			}
+		},
 	}
 }
 
@@ -243,6 +247,18 @@ func TestACompletedClusterIsNeverLaunchedAgain(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestStepsAreNotRunAgainWhenAllTraceOfTheClusterIsLost(t *testing.T) {
+	clusters().settle(t).play(t, *first, func(s *scenario) {
+		endsByItself(s)
+		s.must("apply", apply)
+		ageOut(s)
+		loseRecords(s)
+		_, err := s.start(0, fault{}, apply)
+		require.ErrorContains(s, err, "changing steps needs a replacement")
+		checkLaunches(s)
+	})
 }
 
 func TestDestroyNeedsNoRecord(t *testing.T) {

@@ -189,7 +189,7 @@ func (s *scenario) must(name string, do command) {
 	}
 }
 
-// metOldParts reports an apply that stopped at parts of an abandoned version of the file, too new for its plan to see.
+// metOldParts reports an apply that stopped at what an abandoned version of the file made, too new for its plan to see.
 func (s *scenario) metOldParts(err error) bool {
 	return s.abandoned && err != nil && strings.HasSuffix(err.Error(), "; apply again")
 }
