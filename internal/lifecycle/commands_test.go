@@ -122,8 +122,8 @@ func planNothing(p *process, e *engine.Engine, targets []*engine.Target) error {
 	p.show(run)
 	for _, item := range run.Items {
 		if item.Plan.Action != engine.None || item.Blocked() != nil {
-			described, _ := json.Marshal(render.Describe(item))
-			return fmt.Errorf("the plan is not empty: %s %v", described, item.Blocked())
+			described, _ := json.Marshal([]any{item.Ref(), item.Plan.Changes, item.Plan.Refusals})
+			return fmt.Errorf("the plan is not empty: %s", described)
 		}
 	}
 	return run.Err()

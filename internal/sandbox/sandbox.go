@@ -128,7 +128,7 @@ type saved struct {
 
 func (s saved) RoundTrip(request *http.Request) (response *http.Response, err error) {
 	transport := standin.Transport{Handler: s.handler()}
-	if err := s.journal.transact(func() { response, err = transport.RoundTrip(request) }); err != nil {
+	if err := s.journal.transact(func() { response, err = transport.RoundTrip(request) }); err != nil { //nolint:bodyclose // The caller closes it.
 		return nil, permanentError{err}
 	}
 	return response, err
