@@ -96,7 +96,7 @@ func TestFaults(t *testing.T) {
 
 func TestDeletingNeedsOnlyTheIdentityAndHowToDelete(t *testing.T) {
 	require.NoError(t, load(widget("a", "{size: many, colour: red, password: {env: WIDGET_UNSET}}"), manifest.Delete).Diagnostics.Err())
-	for _, spec := range []string{"{zone: [b]}", "{zoen: b}", "{storage: maybe}", "{storge: false}", "{deleteResource: nope}", "[]"} {
+	for _, spec := range []string{"{zone: [b]}", "{zoen: b}", "{storage: maybe}", "{storge: false}", "{storage:false}", "{deleteResource: nope}", "[]"} {
 		require.Error(t, load(widget("a", spec), manifest.Delete).Diagnostics.Err(), spec)
 	}
 }

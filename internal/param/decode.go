@@ -91,7 +91,7 @@ func (d decoder) match(node *document.Node, t *Type, path string) (entries map[*
 		field := t.Field(entry.Key)
 		// In {...}, "password:text" and the end of "password: te,xt" read as keys with no value. Do not quote them.
 		if field == nil && entry.Value.IsNull() && (strings.ContainsAny(entry.Key, ":= ") || (last != nil && last.Type.Kind == Secret)) {
-			d.reject(entry.Pos, join(path, "?"), labelled(path, "an unknown key with no value; put a blank after a colon, and quote text that holds a comma", nil))
+			d.reject(entry.Pos, path, labelled(path, "an unknown key with no value; put a blank after a colon, and quote text that holds a comma", nil))
 			continue
 		}
 		if last = field; field == nil {
