@@ -97,6 +97,7 @@ func (p environmentPlan) update() {
 	for _, u := range updates {
 		p.apply(u, p.compare)
 	}
+	p.recheck(live, p.compare)
 	if stops {
 		p.stop(live.Status)
 	}

@@ -136,6 +136,19 @@ func (t *tracker[T]) join(live *controlplane.Description[T]) {
 	}
 }
 
+// recheck compares again what was planned while it was being created, when its description was incomplete.
+func (t *tracker[T]) recheck(live *controlplane.Description[T], compare func(*controlplane.Description[T]) difference) {
+	if live.Class != controlplane.Creating {
+		return
+	}
+	t.then("compare it with the spec", func(context.Context) error {
+		if d := compare(t.last); d.changes != nil {
+			return fmt.Errorf("it was created with a different %s; apply again", d.paths())
+		}
+		return nil
+	}).Wait = true
+}
+
 // apply adds the steps for an update. It is over when the description shows it, since the status may lag.
 func (t *tracker[T]) apply(u update[T], compare func(*controlplane.Description[T]) difference) {
 	u.done = func(live *controlplane.Description[T]) bool {

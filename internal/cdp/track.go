@@ -139,6 +139,8 @@ func (s *sending[T]) try(ctx context.Context) error {
 	}
 	s.looked, s.fresh, s.cleared = time.Time{}, false, false
 	if s.progress, s.failure = s.client.Write(ctx, s.operation, s.request(live)); s.failure != nil {
+		// What it was busy with may have ended by the next look.
+		s.cleared = live != nil && live.Class.Busy() && controlplane.HasStatus(s.failure, http.StatusConflict)
 		if s.failedAt = time.Now(); !controlplane.Throttled(s.failure) {
 			s.sends++
 		}

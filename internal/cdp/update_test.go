@@ -176,3 +176,13 @@ func TestAMaximumBelowTheNodesThatRunIsDisruptive(t *testing.T) {
 		w.wrote("modifyClusterInstanceGroup")
 	})
 }
+
+func TestAnEditDuringCreationIsNotPassedOver(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.has(environment(onAWS), workspace("wait: false"))
+		text := workspace("ip_addresses: [10.0.0.0/8]")
+		require.ErrorContains(w, w.apply(text), "created with a different ip_addresses; apply again")
+		w.has(text)
+		w.settled(text)
+	})
+}

@@ -102,6 +102,7 @@ func (p workspacePlan) update() {
 	for _, u := range updates {
 		p.apply(u, p.compare)
 	}
+	p.recheck(p.live, p.compare)
 }
 
 func (p workspacePlan) otherGroups() []string {
