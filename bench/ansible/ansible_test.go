@@ -106,6 +106,20 @@ func BenchmarkATaskWithNothingToDo(b *testing.B) {
 	}
 }
 
+// longestSlowLoop bounds the loops that would take minutes. Ansible runs their items one after
+// another, so each waits out the latency, and each create lists all the workspaces before it.
+const longestSlowLoop = 100
+
+// applyWorkspaces makes with one billet apply what a loop of tasks would.
+func (r rig) applyWorkspaces(b *testing.B, prefix string, count int) {
+	var manifests strings.Builder
+	for i := range count {
+		_, spec, _ := strings.Cut(starter(b, "ml", fmt.Sprint(prefix, i)), ": ")
+		fmt.Fprintf(&manifests, "---\napiVersion: billet.dev/v1\nkind: MLWorkspace\nmetadata: {name: %s%d}\nspec: %s\n", prefix, i, spec)
+	}
+	r.Run(b, "billet", "apply", "--yes", "-f", r.Write(b, "workspaces.yaml", manifests.String()))
+}
+
 // BenchmarkManyWorkspaces times whole playbooks, with the start of Ansible.
 func BenchmarkManyWorkspaces(b *testing.B) {
 	sizes := measure.Sizes(b)
@@ -114,15 +128,17 @@ func BenchmarkManyWorkspaces(b *testing.B) {
 		services := newServices()
 		near, far := newRig(b, services, 0), newRig(b, services, measure.Latency)
 		near.play(b, 1, starter(b, "env", home))
-		loop := fmt.Sprintf("%s\n    loop: '{{ range(%d) | list }}'", starter(b, "ml", fmt.Sprintf("ml-%x-{{ item }}", rand.Uint32())), size)
-		near.play(b, 1, loop).Print(fmt.Sprintf("playbook: ml creates %d in a loop", size))
+		prefix := fmt.Sprintf("ml-%x-", rand.Uint32())
+		loop := fmt.Sprintf("%s\n    loop: '{{ range(%d) | list }}'", starter(b, "ml", prefix+"{{ item }}"), size)
+		if size <= longestSlowLoop {
+			near.play(b, 1, loop).Print(fmt.Sprintf("playbook: ml creates %d in a loop", size))
+			far.play(b, 0, loop).Print(fmt.Sprintf("playbook: ml finds %d unchanged in a loop, +%s", size, measure.Latency))
+		} else {
+			near.applyWorkspaces(b, prefix, size)
+		}
 		if len(loops) < len(sizes) {
 			loops = append(loops, near.play(b, 0, loop))
 			loops[len(loops)-1].Print(fmt.Sprintf("playbook: ml finds %d unchanged in a loop", size))
-		}
-		// Ansible runs the items of a loop one after another, so a longer one would only sleep for minutes.
-		if size <= 100 {
-			far.play(b, 0, loop).Print(fmt.Sprintf("playbook: ml finds %d unchanged in a loop, +%s", size, measure.Latency))
 		}
 
 		list := fmt.Sprintf("billet.cloud.ml_info:\n    register: found\n    failed_when: found.workspaces | length != %d", size)
