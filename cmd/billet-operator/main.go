@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
@@ -11,6 +12,9 @@ import (
 )
 
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(60) // It mostly waits, so memory is dearer than CPU.
+	}
 	if operator.Command(kinds.All()).ExecuteContext(signals.SetupSignalHandler()) != nil {
 		os.Exit(1)
 	}
