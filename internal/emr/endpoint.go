@@ -156,8 +156,11 @@ func (p *planner) planPresentEndpoint(present []*endpoint, table string, launchi
 	case launching:
 		p.Note("uses the %s, which is already on %s", e, table)
 	}
-	if slices.ContainsFunc(present[1:], func(e *endpoint) bool { return p.owns(e.tags) }) {
-		p.step("delete the second S3 endpoint on "+table, func(ctx context.Context) error { return p.dropDuplicates(ctx, present) })
+	for _, second := range present[1:] {
+		if p.owns(second.tags) {
+			p.deletes(second.String())
+			p.step("delete the "+second.String(), func(ctx context.Context) error { return p.deleteEndpoint(ctx, second) })
+		}
 	}
 	if p.owns(e.tags) || e.tags[idTag] == "" || !launching && p.stored != nil && p.stored.RouteTable == table {
 		return nil
@@ -296,7 +299,14 @@ func (p *planner) stillNeeded(ctx context.Context, e *endpoint) (bool, error) {
 }
 
 func (p *planner) deleteEndpoint(ctx context.Context, e *endpoint) error {
-	reply, err := p.aws.EC2.DeleteVpcEndpoints(ctx, &ec2.DeleteVpcEndpointsInput{VpcEndpointIds: []string{e.id}})
+	input := &ec2.DeleteVpcEndpointsInput{VpcEndpointIds: []string{e.id}}
+	reply, err := p.aws.EC2.DeleteVpcEndpoints(ctx, input)
+	if cloud.Is(err, "InvalidRoute.NotFound") {
+		// Emulators lose the route of an endpoint that was moved or had a twin, and then delete it only once it is on no table.
+		if _, err = p.aws.EC2.ModifyVpcEndpoint(ctx, &ec2.ModifyVpcEndpointInput{VpcEndpointId: &e.id, RemoveRouteTableIds: e.tables}); err == nil {
+			reply, err = p.aws.EC2.DeleteVpcEndpoints(ctx, input)
+		}
+	}
 	if err != nil {
 		return cloud.Ignore(err, "InvalidVpcEndpointId.NotFound", "InvalidVpcEndpoint.NotFound")
 	}

@@ -44,14 +44,6 @@ func (r *region) matching(ctx context.Context, name string, exact bool) ([]holdi
 	matches := slices.DeleteFunc(slices.Clone(all), func(h holding) bool {
 		return name != "" && h.name() != name && (exact || meta(h.owner).Name != name && (h.stored == nil || h.stored.Cluster != name))
 	})
-	for i, h := range matches {
-		if h.stored == nil && err == nil {
-			var groups []ec2types.SecurityGroup
-			if groups, err = r.describeGroups(ctx, filter("group-id", h.group)); len(groups) > 0 {
-				matches[i].tags = ec2TagMap(groups[0].Tags)
-			}
-		}
-	}
 	if err != nil || len(matches) > 0 || name == "" {
 		return matches, err
 	}

@@ -28,8 +28,6 @@ type holding struct {
 	stored *record.Record
 	// tags are those of one of its parts. They are needed only if it has no record.
 	tags map[string]string
-	// group is the id of one of its security groups, if it has any.
-	group string
 }
 
 func (h holding) name() string {
@@ -72,12 +70,21 @@ func (r *region) holdings(ctx context.Context) ([]holding, error) {
 		for _, stored := range records.all {
 			add(holding{ownership: ownership{stored.Owner, stored.ID}, stored: stored})
 		}
-		for _, id := range slices.Sorted(maps.Keys(groups)) {
-			if r.isOurs(groups[id]) {
-				add(holding{ownership: ownershipOf(groups[id]), group: id})
+		if err != nil {
+			return nil, err
+		}
+		// Tags are listed for a while after their group has been deleted.
+		maps.DeleteFunc(groups, func(_ string, tags map[string]string) bool { return known[ownershipOf(tags)] || !r.isOurs(tags) })
+		for ids := range slices.Chunk(slices.Sorted(maps.Keys(groups)), maxFilterValues) {
+			existing, err := r.describeGroups(ctx, filter("group-id", ids...))
+			if err != nil {
+				return nil, err
+			}
+			for _, g := range existing {
+				add(holding{ownership: ownershipOf(groups[*g.GroupId]), tags: ec2TagMap(g.Tags)})
 			}
 		}
-		return all, err
+		return all, nil
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/aws/aws-sdk-go-v2/service/emr"
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
@@ -45,6 +46,7 @@ func TestAgainstMoto(t *testing.T) {
 		run  func(moto)
 	}{
 		{"minimal", moto.minimal}, {"public-existing", moto.publicExisting}, {"full-private", moto.lifeCycle}, {"takeover", moto.takeover},
+		{"endpoints", moto.endpoints},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(server.emptied(t)) })
 	}
@@ -168,6 +170,24 @@ func (m moto) requireEmpty() {
 func (m moto) minimal() {
 	m.build("minimal")
 	m.do(0, "destroy --yes EMRCluster/minimal", "")
+	m.requireEmpty()
+	require.Contains(m, m.do(0, "get EMRCluster -o json", ""), `"resources": []`, "moto still lists the tags of the groups")
+}
+
+// endpoints has the second endpoint that racing applies make on moto, and then moves the first.
+func (m moto) endpoints() {
+	ctx, manifest, vpc := m.Context(), m.input("minimal"), new(m.ids["vpc_id"])
+	m.do(0, "apply --yes -f -", manifest)
+	first := must(m.aws.EC2.DescribeVpcEndpoints(ctx, nil)).VpcEndpoints[0]
+	must(m.aws.EC2.CreateVpcEndpoint(ctx, &ec2.CreateVpcEndpointInput{
+		VpcId: vpc, ServiceName: first.ServiceName, VpcEndpointType: first.VpcEndpointType, RouteTableIds: first.RouteTableIds,
+		TagSpecifications: []ec2types.TagSpecification{{ResourceType: ec2types.ResourceTypeVpcEndpoint, Tags: first.Tags}},
+	}))
+	require.Contains(m, m.do(0, "apply --yes -f -", manifest), "- S3 endpoint vpce-")
+	other := must(m.aws.EC2.CreateRouteTable(ctx, &ec2.CreateRouteTableInput{VpcId: vpc})).RouteTable.RouteTableId
+	manifest = strings.Replace(manifest, m.ids["route_table_id"], *other, 1)
+	m.do(0, "apply --yes -f -", manifest)
+	m.do(0, "destroy --yes -f -", manifest)
 	m.requireEmpty()
 }
 
