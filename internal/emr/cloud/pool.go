@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
+	"github.com/aws/smithy-go/logging"
 
 	"github.com/billet/billet/internal/engine"
 )
@@ -68,6 +70,7 @@ func (p *Pool) config(ctx context.Context, access engine.Access, region string) 
 	if access.Transport != nil {
 		loaded.HTTPClient = roundTripper{access.Transport}
 	}
+	loaded.HTTPClient = plainBodies{loaded.HTTPClient}
 	switch key, secret := access.Vars["AWS_ACCESS_KEY_ID"], access.Vars["AWS_SECRET_ACCESS_KEY"]; {
 	case key != "" && secret != "":
 		loaded.Credentials = credentials.NewStaticCredentialsProvider(key, secret, access.Vars["AWS_SESSION_TOKEN"])
@@ -89,7 +92,8 @@ func (p *Pool) ambient(ctx context.Context, access engine.Access, region string)
 	if access.Transport != nil {
 		client = roundTripper{access.Transport}
 	}
-	loaded, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithSharedConfigProfile(key.name), config.WithHTTPClient(client))
+	loaded, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithSharedConfigProfile(key.name), config.WithHTTPClient(client),
+		config.WithLogger(logging.Nop{}))
 	if err != nil {
 		return loaded, fmt.Errorf("read the AWS configuration: %w", err)
 	}
@@ -117,6 +121,17 @@ func (p *Pool) pacer(account, region string) *pacer {
 type roundTripper struct{ http.RoundTripper }
 
 func (r roundTripper) Do(request *http.Request) (*http.Response, error) { return r.RoundTrip(request) }
+
+// plainBodies hides the WriteTo method of request bodies. It fails once the reply has begun, and
+// if net/http is late to check for the body's end, it then drops the connection and the reply.
+type plainBodies struct{ aws.HTTPClient }
+
+func (c plainBodies) Do(request *http.Request) (*http.Response, error) {
+	if request.ContentLength > 0 {
+		request.Body = struct{ io.ReadCloser }{request.Body}
+	}
+	return c.HTTPClient.Do(request)
+}
 
 type explainedCredentials struct{ chain aws.CredentialsProvider }
 
