@@ -127,7 +127,7 @@ func (a *app) carryOut(run *engine.Run, options runOptions, question string) err
 		}
 		return errors.Join(run.Err(), errors.New("nothing was changed"))
 	}
-	if run.Changes() {
+	if run.Writes() {
 		if _, asking := terminal(a.In); asking && !a.yes && a.output != textOutput {
 			a.report.Plan(a.Err)
 		}
@@ -157,7 +157,7 @@ func stillThere(run *engine.Run) error {
 	for _, item := range run.Items {
 		switch {
 		case item.Err == nil:
-		case item.State.Phase == engine.Working:
+		case item.State.Phase == engine.Working && !item.State.Idle:
 			lines = append(lines, fmt.Errorf("%s is still running in the cloud (%s); run the command again to go on, or `billet destroy %s` to remove it",
 				item.Ref(), item.State.Status, item.KeyRef()))
 		case item.Touched:

@@ -117,6 +117,7 @@ func TestDeleteResourceFalseKeepsIt(t *testing.T) {
 	s.run(0, "apply --yes -f -", kept)
 	stdout, _ := s.run(0, "destroy --yes -f -", kept)
 	require.Contains(t, stdout, "kept, because deleteResource is false")
+	require.NotContains(t, stdout, "\nWidget/w:", "no status is known")
 	require.Len(t, s.Writes(), 1)
 }
 

@@ -54,7 +54,24 @@ func (p *planner) planDelete() {
 		// EMR needs its service role until the cluster is gone.
 		p.planRoleRemoval(r, ended...)
 	}
+	p.noteStrangeParts()
 	p.planRecordRemoval()
+}
+
+// noteStrangeParts names the roles and groups that have our names and stay, since their tags may only have been lost.
+func (p *planner) noteStrangeParts() {
+	for _, r := range p.roles {
+		if r.live != nil && !p.owns(r.tags) {
+			p.Note("%s lacks our tags, and is left alone", r)
+		}
+	}
+	for _, name := range union(p.groupNames(), nil) {
+		for _, g := range p.groupsNamed[name] {
+			if !p.owns(ec2TagMap(g.Tags)) {
+				p.Note("%s (%s) lacks our tags, and is left alone", groupLabel(name), *g.GroupId)
+			}
+		}
+	}
 }
 
 // refuseStrangers keeps our parts from being deleted under a cluster that we will not terminate.

@@ -57,10 +57,12 @@ func (p *planner) planApply() {
 	p.first = p.Add("record what is about to be made", nil)
 	next := p.decide()
 	if next.launch && !next.replace {
-		shown.Operated = param.Defaults[spec]().Operated
-		p.Changes = append(engine.Additions(param.Encode(shown)), p.Changes...)
+		p.Changes = append(additions(shown), p.Changes...)
 	} else {
 		p.NotChecked = notChecked(p.spec, masker.Secrets)
+	}
+	if next.replace && len(shown.Steps) > 0 {
+		p.Changes = append(p.Changes, engine.Change{Path: "steps", To: param.Encode(shown).Get("steps"), Note: "the new cluster runs them"})
 	}
 	ready := slices.Concat(p.planRoles(), p.planGroups(next.launch), p.planEndpoint(next.launch))
 	up, retired := p.planCluster(next, ready)
@@ -83,6 +85,19 @@ func (p *planner) planApply() {
 	p.Observe = p.observeResult
 }
 
+// additions lists each parameter that a launch sets.
+func additions(s *spec) (changes []engine.Change) {
+	given := param.Encode(s)
+	for _, change := range engine.Additions(param.EncodeWithDefaults(s)) {
+		change.Default = given.Get(change.Path) == nil
+		unused := !s.CreateTaskGroup && strings.HasPrefix(change.Path, "task_") || !s.KerberosEnabled && strings.HasPrefix(change.Path, "kerberos_")
+		if !unused && param.TypeOf[spec]().Field(change.Path).Role != param.Operator {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
 // planRemovals deletes the roles and groups of ours that the spec no longer makes, once no cluster uses them.
 // A running cluster that is not replaced uses none of them: they are what an interrupted replacement left.
 func (p *planner) planRemovals(retired *engine.Step) {
@@ -100,8 +115,8 @@ func (p *planner) change(path string, from, to any) {
 }
 
 // creates and deletes add a whole part to the changes.
-func (p *planner) creates(part string) { p.change(part, nil, "create") }
-func (p *planner) deletes(part string) { p.change(part, "delete", nil) }
+func (p *planner) creates(part string) { p.change(part, nil, engine.Create) }
+func (p *planner) deletes(part string) { p.change(part, engine.Delete, nil) }
 
 // take reports whether we may manage a part that exists, and otherwise refuses the plan.
 func (p *planner) take(part string, tags map[string]string) bool {

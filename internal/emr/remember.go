@@ -45,6 +45,9 @@ func (p *planner) planRecord() {
 	p.first.Do = p.guard(p.recording(intend), cloud.Throttled)
 	writes := slices.ContainsFunc(p.Steps, func(s *engine.Step) bool { return s != p.first && !s.Wait })
 	if writes || !p.recordIs(intend, conclude) {
+		if !writes && p.Refusals == nil && p.taken == nil {
+			p.Note("the record is missing or out of date, and apply rewrites it")
+		}
 		p.step("update the record", func(ctx context.Context) error {
 			if err := p.checkInherited(ctx); err != nil {
 				return err

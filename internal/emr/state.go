@@ -96,6 +96,7 @@ func stateOf(name string, c *types.Cluster, launch record.Launch, parts surround
 			"master_security_group_id": parts.masterGroup, "slave_security_group_id": parts.slaveGroup,
 		},
 	}
+	state.Idle = outcome == unlaunched && gone(c)
 	if parts.role != "" {
 		state.Outputs["ec2_role"] = parts.role
 	}

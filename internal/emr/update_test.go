@@ -197,7 +197,7 @@ func TestLostRecordIsRebuiltFromTheTags(t *testing.T) {
 		before := a.sim.Inventory()
 		a.loseRecord("prod-etl")
 		require.Equal(a, "us-east-1/prod-etl", a.find("etl")[0].Key)
-		require.Empty(a, notes(a.apply(etl).Plan))
+		require.Equal(a, "the record is missing or out of date, and apply rewrites it", notes(a.apply(etl).Plan))
 		require.Equal(a, []string{"PutParameter"}, a.writes())
 		require.Equal(a, before, a.sim.Inventory())
 

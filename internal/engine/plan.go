@@ -37,6 +37,7 @@ const (
 )
 
 // Change is one difference. From is nil for an addition and To for a removal. Neither holds a secret.
+// For a whole part that comes or goes, the other of the two is the Action.
 type Change struct {
 	// Path is the parameter, or else the part of the resource, that differs.
 	Path   string `json:"path"`
@@ -44,6 +45,8 @@ type Change struct {
 	To     any    `json:"to"`
 	Effect Effect `json:"effect,omitempty"`
 	Note   string `json:"note,omitempty"`
+	// Default marks a value of a new resource that is the parameter's default. Plans for people leave those out.
+	Default bool `json:"default,omitempty"`
 }
 
 // Phase is a status reduced to what front ends act on.
@@ -63,6 +66,8 @@ const (
 // State is a resource as last seen.
 type State struct {
 	Phase Phase
+	// Idle is set on a Working resource of which only parts exist, and nothing runs.
+	Idle bool
 	// Status is the service's own word, such as "WAITING", and Reason its explanation.
 	Status, Reason string
 	Outputs        map[string]string

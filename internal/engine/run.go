@@ -63,6 +63,13 @@ func (r *Run) Changes() bool {
 	return slices.ContainsFunc(r.Items, func(item *Item) bool { return item.Plan.Action != None })
 }
 
+// Writes reports whether applying writes anything. It may with no change, to repair a kind's own bookkeeping.
+func (r *Run) Writes() bool {
+	return r.Changes() || slices.ContainsFunc(r.Items, func(item *Item) bool {
+		return slices.ContainsFunc(item.Plan.Steps, func(step *Step) bool { return !step.Wait })
+	})
+}
+
 // Err joins the items' errors, each under its name.
 func (r *Run) Err() error {
 	var failures []error

@@ -97,6 +97,9 @@ func pendingPlan(item *engine.Item) *PendingPlan {
 	}
 	var weighty, harmless []PendingChange
 	for _, change := range plan.Changes {
+		if change.Default {
+			continue
+		}
 		shown := PendingChange{
 			Path: clip(change.Path, maxValue), From: valueText(change.From), To: valueText(change.To),
 			Effect: string(change.Effect), Note: clip(item.Scrub(change.Note), maxMessage),

@@ -104,7 +104,9 @@ func (r Resource) lines() []line {
 	}
 	lines := []line{{mark, false, r.ref() + ": " + heading}}
 	for _, change := range r.Changes {
-		lines = append(lines, changeLine(change))
+		if !change.Default {
+			lines = append(lines, changeLine(change))
+		}
 	}
 	add := func(mark rune, label string, texts ...string) {
 		for _, text := range texts {
@@ -132,6 +134,10 @@ func changeLine(change engine.Change) line {
 	switch {
 	case from == "null" && to == "null":
 		l.text = change.Path
+	case change.To == engine.Create:
+		l.mark, l.text = '+', change.Path
+	case change.From == engine.Delete:
+		l.mark, l.text = '-', change.Path
 	case from == "null":
 		l.mark, l.text = '+', change.Path+": "+to
 	case to == "null":

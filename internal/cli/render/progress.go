@@ -134,7 +134,7 @@ func (b *Board) draw(lines []string) {
 	}
 	var out strings.Builder
 	if b.drawn > 0 {
-		fmt.Fprintf(&out, "\x1b[%dA\x1b[J", b.drawn) // Up to the first line, and erase from there.
+		fmt.Fprintf(&out, "\r\x1b[%dA\x1b[J", b.drawn) // Back past any echoed ^C, up to the first line, and erase from there.
 	}
 	for _, line := range lines {
 		fmt.Fprintf(&out, "%.*s\n", width-1, line)

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -17,9 +16,12 @@ import (
 func (r Report) Statuses(w io.Writer) {
 	var out strings.Builder
 	for _, resource := range r.Resources {
-		status := cmp.Or(resource.Status, "unknown")
+		status := resource.Status
 		if resource.Action == engine.Delete && resource.Error == "" && resource.Waiting == "" {
 			status, resource.Outputs, resource.Reason = "deleted", nil, ""
+		}
+		if status == "" {
+			continue // It was not looked at, or the look failed.
 		}
 		fmt.Fprintf(&out, "%s: %s\n", resource.ref(), diag.Printable(status))
 		var rows [][]string

@@ -62,6 +62,8 @@ func (l Live) Compare(want *v1.EMRClusterSpec, taskName string, weSet func(path 
 	if !want.CreateTaskGroup {
 		have.EMRTaskGroup = want.EMRTaskGroup
 		have.CreateTaskGroup = shownTask != nil
+	} else if shownTask == nil {
+		have.EMRTaskGroup = v1.EMRTaskGroup{}
 	}
 	for _, change := range changes(have, *want) {
 		switch {
@@ -69,7 +71,9 @@ func (l Live) Compare(want *v1.EMRClusterSpec, taskName string, weSet func(path 
 			change.Effect = engine.Replaces
 		case change.Path == Core(want).Path(Count) && (want.CoreCount == 0 || l.Group(types.InstanceGroupTypeCore) == nil):
 			change.Effect, change.Note = engine.Replaces, "a running cluster can neither gain nor lose its core group"
-		case d.AddTask && shownTask != nil && strings.HasPrefix(change.Path, "task_"):
+		case shownTask == nil && strings.HasPrefix(change.Path, "task_"):
+			change.From = nil
+		case d.AddTask && strings.HasPrefix(change.Path, "task_"):
 			change.Note = "adds a task group, and shrinks the old one to nothing"
 		}
 		d.Changes = append(d.Changes, change)

@@ -13,7 +13,7 @@ import (
 )
 
 // secretName fits the end of a property, option or variable name.
-const secretName = `(?:(?:passw(?:or)?d|secret)[\w.-]*|pwd|(?:[._-]|key|store)pass|passphrase|token|credentials?|(?:access|private|api|license|encryption)[._-]?key(?:[._-]?id)?|account\.key[\w.-]*)`
+const secretName = `(?:(?:passw(?:or)?d|secret)[\w.-]*|pwd|(?:\b|_|key|store)pass|passphrase|token|credentials?|(?:access|private|api|license|encryption)[._-]?key(?:[._-]?id)?|account\.key[\w.-]*)`
 
 type patterns struct{ name, assignment, url *regexp.Regexp }
 

@@ -13,7 +13,7 @@ func TestNames(t *testing.T) {
 	for _, name := range []string{
 		"javax.jdo.option.ConnectionPassword", "fs.s3.awsSecretAccessKey", "fs.s3a.access.key", "fs.s3a.session.token", "AWS_ACCESS_KEY_ID",
 		"spark.authenticate.secret", "ssl.server.keystore.keypassword", "bind_passwd", "db.pass", "PGPASSWORD", "fs.azure.account.key.lake.blob.core.windows.net",
-		"ssl.keystore.keypass", "storepass", "spark.datasource.apiKey",
+		"ssl.keystore.keypass", "storepass", "pass", "spark.datasource.apiKey",
 	} {
 		assert.True(t, redact.Name(name), name)
 	}
