@@ -25,6 +25,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean":           clean,
 		"BOM":             "\ufeff" + clean,
+		"directive":       "%YAML 1.2\n---\n" + clean,
 		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
 		"UTF-16LE":        utf16(t, unicode.LittleEndian, strings.ReplaceAll(clean, "\n", "\r\n")),
 		"UTF-16BE":        utf16(t, unicode.BigEndian, clean),

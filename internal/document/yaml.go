@@ -35,6 +35,10 @@ func (s *size) add(other size) { s.values += other.values; s.bytes += other.byte
 
 func parseYAML(name string, text []byte) ([]*Node, diag.List) {
 	r := yamlReader{name: name}
+	// The parser refuses this directive, yet the version changes nothing in how we read.
+	if rest, found := bytes.CutPrefix(text, []byte("%YAML 1.2")); found {
+		text = append([]byte("%YAML 1.1"), rest...)
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var documents []*Node
 	for {

@@ -20,16 +20,23 @@ func (l *loader) application(root *document.Node) {
 	l.onlyKeys(spec, "components", "policies", "workflow")
 	l.leftToKubeVela(spec, "policies", "workflow")
 	ours, sources := map[string]*engine.Target{}, map[*engine.Target]*document.Node{}
+	var names []string
 	for _, component := range components.Items {
+		names = append(names, component.TextOf("name"))
 		if target := l.component(component, meta.Namespace); target != nil {
 			ours[target.Meta.Name], sources[target] = target, component
 		}
 	}
 	for target, component := range sources {
 		if dependsOn := component.Get("dependsOn"); dependsOn != nil {
+			if dependsOn.Kind != document.List && !dependsOn.IsNull() {
+				l.Diagnostics.Errorf(dependsOn.Pos, "dependsOn: expected %s, found %s", document.List, dependsOn.Kind)
+			}
 			for _, name := range dependsOn.Items {
 				if needed := ours[name.Text]; needed != nil {
 					target.Needs = append(target.Needs, needed.KeyRef())
+				} else if !slices.Contains(names, name.Text) {
+					l.Diagnostics.Warnf(name.Pos, "dependsOn: no component is named %.80q%s", name.Text, diag.DidYouMean(name.Text, names))
 				}
 			}
 		}

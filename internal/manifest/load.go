@@ -110,6 +110,9 @@ func (l *loader) stream(name string, r io.Reader) {
 	} else {
 		documents, faults = document.Parse(name, data)
 	}
+	if name == stdinName && (faults.HasErrors() || len(documents) == 1 && documents[0].Kind == document.Scalar) {
+		faults.Warnf(diag.Start(name), "standard input is read as YAML or JSON; give a file of any other format by its path")
+	}
 	l.Diagnostics = append(l.Diagnostics, faults...)
 	for _, root := range documents {
 		l.document(root)

@@ -61,14 +61,15 @@ spec:
   components:
     - {name: web, type: webservice, properties: {image: x}}
     - {name: a, type: widget, dependsOn: [b, web], properties: {size: 1, providerRef: {name: aws}}}
-    - {name: b, type: widget, properties: {size: 1, name: other}}
+    - {name: b, type: widget, dependsOn: [wbe], properties: {size: 1, name: other}}
     - {name: c, type: widgte}
 ---
 apiVersion: terraform.core.oam.dev/v1beta1
 kind: Provider
 metadata: {name: aws}
 `, manifest.Apply)
-	require.Equal(t, "<stdin>:7:74: warning: providerRef: only the operator acts on this", set.Diagnostics.String())
+	require.Equal(t, `<stdin>:7:74: warning: providerRef: only the operator acts on this
+<stdin>:8:43: warning: dependsOn: no component is named "wbe"; did you mean "web"?`, set.Diagnostics.String())
 	require.Equal(t, []string{
 		"component web (type webservice)", `component c (type widgte; did you mean "widget"?)`, "Provider aws (terraform.core.oam.dev/v1beta1)",
 	}, set.Skipped)
@@ -99,4 +100,8 @@ func TestDeletingNeedsOnlyTheIdentityAndHowToDelete(t *testing.T) {
 	for _, spec := range []string{"{zone: [b]}", "{zoen: b}", "{storage: maybe}", "{storge: false}", "{storage:false}", "{deleteResource: nope}", "[]"} {
 		require.Error(t, load(widget("a", spec), manifest.Delete).Diagnostics.Err(), spec)
 	}
+}
+
+func TestStandardInputSaysWhichFormatsItTakes(t *testing.T) {
+	require.Contains(t, load("resource \"a\" \"b\" {\n  c = 1\n}\n", manifest.Apply).Diagnostics.String(), "read as YAML or JSON")
 }
