@@ -93,7 +93,12 @@ start_node() {
 start_server() {
 	billet-server --site site --db billet.db --listen 0.0.0.0:8080 &>>server.log &
 	server=$!
-	await 60 "the server" curl -sf -o /dev/null "$BILLET_SERVER/healthz"
+	await 120 "the server" serving
+}
+
+serving() {
+	kill -0 "$server" 2>/dev/null || fail "$(tail -n 3 server.log)"
+	curl -sf -o /dev/null "$BILLET_SERVER/healthz"
 }
 
 keep_logs() {

@@ -74,7 +74,7 @@ check_isolation() {
 	expect "the power of beta's own node" 200 "$(tenancy_api beta "tenancy/power/$(show tenancy/beta '.nodes[0].mac')")"
 	expect "the power of alpha's node" 404 "$(tenancy_api beta "tenancy/power/$(show tenancy/alpha '.nodes[0].mac')")"
 	expect "alpha's record" 404 "$(tenancy_api beta tenancy/alpha)"
-	ok "root on beta's login VM and node reached none of $((${#site[@]} + ${#inside[@]})) addresses of alpha, the BMCs, the hypervisors," \
+	ok "root on beta's login VM and node reached none of $((${#site[@]} + ${#inside[@]})) targets in alpha, the BMCs, the hypervisors," \
 		"the switch and the server, but did reach the internet and the tenancy API; its SSH key, munge key and token opened nothing of alpha's"
 }
 

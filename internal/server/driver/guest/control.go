@@ -75,7 +75,7 @@ func (c Cluster) repeat(ctx context.Context, limit time.Duration, action string,
 	controller := &shell{cluster: c, role: Slurm}
 	defer controller.close()
 	command := strings.Join(append([]string{"/usr/lib/billet/nodes", action}, names(nodes)...), " ")
-	return driver.Await(ctx, limit, 2*interval, func(ctx context.Context) error {
+	return driver.Await(ctx, limit, interval, func(ctx context.Context) error {
 		output, err := controller.run(ctx, command, nil)
 		if left := strings.Fields(output); len(left) > 0 {
 			return fmt.Errorf("%s %.300s", complaint, diag.Printable(strings.Join(left, ", ")))
