@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -27,6 +28,21 @@ var tooDeep = fmt.Sprintf("nested more than %d levels deep", MaxDepth)
 
 // ReadAll reads r, but only so far past MaxBytes that Text can refuse it.
 func ReadAll(r io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(r, MaxBytes+1)) }
+
+// ReadText returns a file as Text does.
+func ReadText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := ReadAll(file)
+	if err != nil {
+		return "", err
+	}
+	text, faults := Text(path, data)
+	return string(text), faults.Err()
+}
 
 // Text turns a file's bytes into UTF-8 with LF line ends. A byte order mark selects UTF-16.
 func Text(name string, data []byte) ([]byte, diag.List) {

@@ -28,19 +28,10 @@ func ReadSecret(source v1.SecretSource, pos diag.Pos) (string, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(pos.File), path)
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := document.ReadAll(file)
-	if err != nil {
-		return "", err
-	}
-	text, faults := document.Text(path, data)
-	value := strings.TrimRight(string(text), "\n")
-	if value == "" && faults == nil {
+	text, err := document.ReadText(path)
+	value := strings.TrimRight(text, "\n")
+	if value == "" && err == nil {
 		return "", fmt.Errorf("%s is empty", path)
 	}
-	return value, faults.Err()
+	return value, err
 }

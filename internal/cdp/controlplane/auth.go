@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/billet/billet/internal/document"
 	"github.com/billet/billet/internal/engine"
 )
 
@@ -32,7 +33,7 @@ func findCredentials(access engine.Access, settings profile) (authorizer, error)
 		if access.Isolated || key == "" {
 			return signWith(id, key, "CDP_PRIVATE_KEY")
 		}
-		if text, err := readText(expand(access, key)); err == nil {
+		if text, err := document.ReadText(expand(access, key)); err == nil {
 			return signWith(id, text, "the file that CDP_PRIVATE_KEY names")
 		}
 		return signWith(id, key, "CDP_PRIVATE_KEY, which names no readable file,")

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	v1 "github.com/billet/billet/api/v1"
+	"github.com/billet/billet/internal/document"
 	"github.com/billet/billet/internal/engine"
 	"github.com/billet/billet/internal/version"
 )
@@ -84,7 +85,7 @@ func (d *Dialer) transport(access engine.Access, settings profile, verify bool) 
 	key := trust{cmp.Or(variable(access, "CDP_CA_BUNDLE"), settings.values["ca_bundle"]), verify}
 	if key.authorities != "" && !isPEM(key.authorities) && !access.Isolated {
 		var err error
-		if key.authorities, err = readText(expand(access, key.authorities)); err != nil {
+		if key.authorities, err = document.ReadText(expand(access, key.authorities)); err != nil {
 			return nil, fmt.Errorf("read the CDP CA bundle: %w", err)
 		}
 	}

@@ -69,7 +69,7 @@ func (p profile) headers() http.Header {
 
 // readSections returns the profiles of an INI file, in which all but "default" have prefix before their name.
 func readSections(path, prefix string) (map[string]map[string]string, error) {
-	text, err := readText(path)
+	text, err := document.ReadText(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -109,20 +109,6 @@ func syntaxError(path, text string, err error) error {
 		}
 	}
 	return fmt.Errorf("%s: %s", path, advice)
-}
-
-func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := document.ReadAll(file)
-	if err != nil {
-		return "", err
-	}
-	text, faults := document.Text(path, data)
-	return string(text), faults.Err()
 }
 
 // expand fills in ~ and $VARIABLE.
