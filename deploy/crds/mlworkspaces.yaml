@@ -857,6 +857,10 @@ spec:
                     items:
                       type: string
                     type: array
+                  serial:
+                    description: Its UID or CRN, which tells it from a later resource
+                      of the same name.
+                    type: string
                   where:
                     description: The account, region or server that it is in.
                     type: string

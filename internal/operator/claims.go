@@ -24,16 +24,29 @@ type Claim struct {
 	Key      string   `json:"key" doc:"The resource's name, unique within its kind and place."`
 	Where    string   `json:"where,omitempty" doc:"The account, region or server that it is in."`
 	Identity string   `json:"identity" doc:"The parameters that name it, as JSON."`
+	Serial   string   `json:"serial,omitempty" doc:"Its UID or CRN, which tells it from a later resource of the same name."`
 	Needs    []string `json:"needs,omitempty" doc:"What it is inside of, as KIND/KEY."`
 	Doubtful bool     `json:"doubtful,omitempty" doc:"Creating it keeps failing, so something that appears under its name was made by someone else."`
 }
 
 func (p *pass) claimOf(item *engine.Item) *Claim {
 	claim := &Claim{Key: cmp.Or(item.Plan.Key, item.Key), Where: item.Plan.Where, Identity: p.only(param.Encode(item.Spec), param.Identity).JSON()}
+	if action := item.Plan.Action; action != engine.Create && action != engine.Replace {
+		claim.Serial = serial(item.State)
+	}
 	for _, ref := range item.Needs {
 		claim.Needs = append(claim.Needs, ref.String())
 	}
 	return claim
+}
+
+// serial is empty for a resource that is absent, or whose kind checks ownership tags itself.
+func serial(state engine.State) string { return cmp.Or(state.Outputs["uid"], state.Outputs["crn"]) }
+
+// covers reports whether what is now under the claimed name is the object's own.
+func (c *Claim) covers(state engine.State) bool {
+	found := serial(state)
+	return !c.Doubtful && (c.Serial == "" || found == "" || found == c.Serial)
 }
 
 func (c *Claim) String() string {

@@ -128,6 +128,7 @@ func (p *pass) failed(why string) error {
 func (p *pass) gate(item *engine.Item) error {
 	switch blocked := item.Blocked(); {
 	case blocked == nil:
+		return nil
 	case blocked.Need == engine.NeedsReplace:
 		return p.needApproval("NeedsReplacement", AllowReplace, blocked.Reason)
 	case blocked.Need == engine.NeedsDisruption:
@@ -137,10 +138,6 @@ func (p *pass) gate(item *engine.Item) error {
 	default:
 		return stall("Refused", "%s", blocked.Reason)
 	}
-	if item.Plan.Action == engine.Delete && !p.approved(AllowDisruption) {
-		return p.needApproval("NeedsDisruption", AllowDisruption, "the spec calls for deleting the resource")
-	}
-	return nil
 }
 
 func (p *pass) planOnly(action engine.Action) error {

@@ -17,10 +17,16 @@ func (p *pass) advance(ctx context.Context) (outcome, error) {
 	if err := p.readSpec(); err != nil {
 		return outcome{}, err
 	}
-	switch {
-	case p.deleting():
+	if p.deleting() {
 		return p.finalize(ctx)
-	case p.hasJob():
+	}
+	// `kubectl replace` drops the finalizer, and the new spec may never get as far as commit.
+	if p.status.Claim != nil {
+		if err := p.setFinalizer(ctx, true); err != nil {
+			return outcome{}, err
+		}
+	}
+	if p.hasJob() {
 		return p.work(ctx)
 	}
 	return p.converge(ctx)
@@ -44,7 +50,7 @@ func (p *pass) converge(ctx context.Context) (outcome, error) {
 	}
 	p.show(item)
 	moved := held != nil && !held.same(claim)
-	ours, exists := held != nil && !moved && !held.Doubtful, item.State.Phase != engine.Absent
+	ours, exists := held != nil && !moved && held.covers(item.State), item.State.Phase != engine.Absent
 	if ours {
 		p.memory.access.Store(&access)
 		p.see(item.State)
@@ -55,25 +61,24 @@ func (p *pass) converge(ctx context.Context) (outcome, error) {
 	if err := p.gate(item); err != nil {
 		return outcome{}, cmp.Or(p.offerAdoption(ctx, item, access), err)
 	}
-	if action := item.Plan.Action; ours && (action == engine.Replace || action == engine.Delete) {
+	if ours && item.Plan.Action == engine.Replace {
 		if err := p.checkUnused(ctx); err != nil {
 			return outcome{}, err
 		}
 	}
-	idle := !busy(item)
 	switch {
 	case moved:
 		return p.leave(ctx, claim)
 	case p.flag(PlanOnly) && (item.Plan.Action != engine.None || !ours):
 		return outcome{}, p.planOnly(item.Plan.Action)
-	case p.flag(PlanOnly) || (idle && !exists && !ours):
+	case p.flag(PlanOnly):
 		return p.settle(ctx, item.State)
 	}
 	if err := p.commit(ctx, claim, item); err != nil {
 		return outcome{}, err
 	}
 	p.memory.access.Store(&access)
-	if idle {
+	if !busy(item) {
 		return p.settle(ctx, item.State)
 	}
 	return p.start(ctx, run, false)
@@ -147,21 +152,18 @@ func (p *pass) see(state engine.State) {
 	p.status.State, p.status.Outputs = clip(state.Status, maxValue), state.Outputs
 }
 
-// settle reports a resource that has no step left.
+// settle reports a claimed resource that has no step left. If it is absent, it is too new to be seen.
 func (p *pass) settle(ctx context.Context, state engine.State) (outcome, error) {
 	p.see(state)
-	p.status.Plan = nil
+	p.status.Plan, p.status.Claim.Serial = nil, serial(state)
 	result := outcome{reason: string(state.Phase), message: describe(state)}
-	if state.Phase == engine.Working {
+	if state.Phase == engine.Working || state.Phase == engine.Absent {
 		result.resume = busyPause
 		return result, nil
 	}
 	p.spendApproval()
-	switch state.Phase {
-	case engine.Failed:
+	if state.Phase == engine.Failed {
 		return outcome{}, p.failed(result.message)
-	case engine.Absent:
-		return result, p.withdraw(ctx)
 	}
 	return result, p.publish(ctx)
 }

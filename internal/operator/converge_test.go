@@ -166,6 +166,30 @@ func (w *widgets) invalidSpec(t *testing.T) {
 	w.wrote(t, "spoilt", "create", "delete")
 }
 
+// `kubectl replace` drops finalizers.
+func (w *widgets) lostFinalizer(t *testing.T) {
+	object := w.make(t, "replaced", `size: 1`)
+	object.Ready()
+	w.cluster.Kubectl(t, toJSON(t, w.handle(t, "default", "replaced", `size: 2, shape: square`).Object), "replace", "-f", "-")
+	object.Stalled("NeedsReplacement")
+	object.Delete().Gone()
+	w.wrote(t, "replaced", "create", "delete")
+}
+
+func (w *widgets) unseen(t *testing.T) {
+	object := w.make(t, "shy", `size: 1`)
+	kubetest.Eventually(t, func(c *assert.CollectT) {
+		events := w.cluster.Kubectl(t, "", "get", "events", "--field-selector=involvedObject.name=shy")
+		require.Contains(c, events, "Absent")
+	})
+	require.NoError(t, object.Refresh())
+	if ready := object.Status().Conditions[0]; ready.Reason == "Absent" {
+		require.EqualValues(t, "False", ready.Status)
+	}
+	object.Annotate("look", "again").Ready()
+	w.wrote(t, "shy", "create")
+}
+
 func (w *widgets) keep(t *testing.T) {
 	object := w.make(t, "kept", `size: 1, deleteResource: false, writeConnectionSecretToRef: {name: kept}`)
 	object.Ready()

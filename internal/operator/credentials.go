@@ -148,10 +148,7 @@ func (p *pass) providerVariables(ctx context.Context, provider *unstructured.Uns
 	// The parser's own faults are not passed on, as they may quote the text.
 	if documents, _ := document.Parse("", []byte(text)); len(documents) == 1 {
 		value := func(key string) string { return strings.TrimSpace(documents[0].TextOf(key)) }
-		vars := map[string]string{
-			awsKeyID: value("awsAccessKeyID"), awsSecretKey: value("awsSecretAccessKey"),
-			"AWS_SESSION_TOKEN": value("awsSessionToken"), "AWS_REGION": specText(provider, "region"),
-		}
+		vars := map[string]string{awsKeyID: value("awsAccessKeyID"), awsSecretKey: value("awsSecretAccessKey"), "AWS_SESSION_TOKEN": value("awsSessionToken")}
 		if vars[awsKeyID] != "" && vars[awsSecretKey] != "" {
 			return vars, nil
 		}

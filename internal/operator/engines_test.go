@@ -2,14 +2,39 @@ package operator
 
 import (
 	"fmt"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/billet/billet/internal/document"
 	"github.com/billet/billet/internal/engine"
+	"github.com/billet/billet/internal/kinds"
+	"github.com/billet/billet/internal/sandbox"
 )
+
+// It is the race detector that finds a client which cannot be shared.
+func TestEveryKindPlansAtOnceOnOneEngine(t *testing.T) {
+	services := sandbox.Memory()
+	t.Cleanup(func() { require.NoError(t, services.Tenancy.Close()) })
+	shared := engine.New(services.Access())
+	var group sync.WaitGroup
+	for _, kind := range kinds.All() {
+		spec, _ := document.Parse("", []byte(kind.Starter))
+		for i := range 8 {
+			target, faults := kind.Decode(engine.Meta{Name: fmt.Sprint("shared", i)}, spec[0], engine.DecodeOptions{})
+			assert.NoError(t, faults.Err())
+			group.Go(func() {
+				item := shared.Plan(t.Context(), []*engine.Target{target}, engine.Consent{}).Items[0]
+				assert.Equal(t, engine.Create, item.Plan.Action, "%s: %v", item.Ref(), item.Err)
+			})
+		}
+	}
+	group.Wait()
+}
 
 func TestWhoSharesAnEngine(t *testing.T) {
 	team := engine.Access{Isolated: true, Vars: map[string]string{"TOKEN": "team"}}

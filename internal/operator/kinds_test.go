@@ -15,6 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/billet/billet/internal/document"
+	"github.com/billet/billet/internal/engine"
 	"github.com/billet/billet/internal/kinds"
 	"github.com/billet/billet/internal/operator"
 	"github.com/billet/billet/internal/operator/kubetest"
@@ -89,7 +91,7 @@ func testKinds(t *testing.T, cluster *kubetest.Cluster) {
 	together(t, map[string]func(*testing.T){
 		"schemas": s.schemas, "bad instance type": s.badInstanceType, "kept": s.kept, "dies at launch": s.diesAtLaunch,
 		"completes": s.completes, "region edit": s.regionEdit, "disabled": s.disabled, "cdp": s.cdp, "shrink": s.shrink,
-		"migration": s.migration, "secrets": s.secrets,
+		"migration": s.migration, "secrets": s.secrets, "namesake": s.namesake,
 	})
 	require.Empty(t, s.inventory())
 	shown := running.Log() + cluster.Kubectl(t, "", "get", "events", "-A", "-o=json")
@@ -260,6 +262,28 @@ spec: {credentialsSecretRef: {name: cdp}, `+spec+`}}`)
 	require.Len(t, having(s.sent("deleteWorkspace"), `"removeStorage":true`), 1)
 }
 
+// A name that was given up and taken again means someone else's resource.
+func (s *services) namesake(t *testing.T) {
+	object := example(t, s.cluster, "tenancy.yaml", "reused", `nodes: [{shape: BareMetal, count: 1}]`).Create()
+	first := object.Ready()
+	require.Equal(t, first.Outputs["uid"], first.Claim.Serial)
+	object.Annotate(operator.PlanOnly, "true")
+
+	kind, _ := kinds.All().Lookup("Tenancy")
+	spec, _ := document.FromValue(object.Object["spec"])
+	target, _ := kind.Decode(engine.Meta{Name: "reused"}, spec, engine.DecodeOptions{})
+	targets := []*engine.Target{target}
+	run := engine.New(s.Access()).Plan(t.Context(), targets, engine.Consent{Replace: targets})
+	require.NoError(t, run.Apply(t.Context(), engine.ApplyOptions{}))
+
+	object.Annotate(operator.PlanOnly, "false").Stalled("NeedsAdoption")
+	require.Equal(t, first.Outputs, s.cluster.Secret(t, "team", "reused"))
+	status := object.Delete().Stalled("NeedsAdoption", "deleteResource: false")
+	require.Len(t, having(s.inventory(), "in reused"), 1)
+	follow(t, s.cluster, status)
+	object.Gone()
+}
+
 func (s *services) shrink(t *testing.T) {
 	object := example(t, s.cluster, "tenancy.yaml", "shrinking", ``).Create()
 	object.Ready()
@@ -268,5 +292,10 @@ func (s *services) shrink(t *testing.T) {
 	follow(t, s.cluster, status)
 	object.Ready()
 	require.Len(t, having(s.inventory(), "in shrinking"), 1)
+
+	// The operator's own replacement is no stranger.
+	follow(t, s.cluster, object.Edit(`spec: {user: another}`).Stalled("NeedsReplacement"))
+	replaced := object.Ready()
+	require.NotEqual(t, status.Claim.Serial, replaced.Claim.Serial)
 	object.Delete().Gone()
 }

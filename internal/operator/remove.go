@@ -103,7 +103,7 @@ func (p *pass) planRemovalWith(ctx context.Context, target *engine.Target, acces
 		return nil, stall("Refused", "%s; change that, or %s", strings.Join(item.Plan.Notes, "; "), letGo)
 	case item.Plan.Where != claim.Where:
 		return nil, stall(unreachableClaim, "this object made %s, but its credentials now lead to %s; restore them, or %s", claim, item.Plan.Where, letGo)
-	case claim.Doubtful && item.State.Phase != engine.Absent && !p.flag(Adopt):
+	case !claim.covers(item.State) && item.State.Phase != engine.Absent && !p.flag(Adopt):
 		return nil, stall("NeedsAdoption", "%v; or %s", p.needAdoption(claim), letGo)
 	}
 	p.show(item)

@@ -19,7 +19,7 @@ import (
 )
 
 // widgets is the engine's test kind with credentials, and a cluster to run it in. A token's text
-// before any dot is its account, and a widget labelled "doomed" dies at launch.
+// before any dot is its account, a widget labelled "doomed" dies at launch, and one named "shy" is not seen as soon as it is made.
 type widgets struct {
 	*enginetest.Widgets
 	cluster *kubetest.Cluster
@@ -69,7 +69,9 @@ func (c widgetClient) Plan(ctx context.Context, r widget, options engine.Options
 	observe := plan.Observe
 	plan.Observe = func(ctx context.Context) (engine.State, error) {
 		state, err := observe(ctx)
-		doom(&state)
+		if doom(&state); r.Name == "shy" {
+			state = engine.State{Phase: engine.Absent}
+		}
 		return state, err
 	}
 	return c.placed(r, plan), nil
@@ -145,6 +147,7 @@ func testWidgets(t *testing.T, cluster *kubetest.Cluster) {
 		"failed launch": w.failedLaunch, "failing create": w.failingCreate, "identity edit": w.identityEdit, "account edit": w.accountEdit,
 		"invalid spec": w.invalidSpec, "keep": w.keep, "force": w.force, "dependents": w.dependents, "rivals": w.rivals,
 		"connection secret": w.connectionSecret, "confinement": w.confinement, "providers": w.providers, "secrets": w.secrets,
+		"lost finalizer": w.lostFinalizer, "unseen": w.unseen,
 	})
 	require.Contains(t, first.Log(), "(secret)")
 	require.NotContains(t, first.Log(), marker)
