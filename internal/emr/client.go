@@ -68,14 +68,18 @@ func (c *client) region(ctx context.Context, name string) (*region, error) {
 	return r, nil
 }
 
+// Expect leaves zoneUsers alone for a single resource, as the operator plans several of those at once on one client.
 func (c *client) Expect(all []resource) {
-	c.zoneUsers = map[string]int{}
+	zoneUsers := map[string]int{}
+	if len(all) > 1 {
+		c.zoneUsers = zoneUsers
+	}
 	for _, r := range all {
 		id := identify(r)
 		if !r.Spec.Enabled {
 			continue
 		}
-		c.zoneUsers[zoneID(r.Spec)]++
+		zoneUsers[zoneID(r.Spec)]++
 		// An error here comes again from the resource's own plan.
 		if region, err := c.region(context.Background(), id.region); err == nil {
 			region.parameters.Expect(record.Names(id.name))
