@@ -42,7 +42,7 @@ func (k *kind) Info() engine.Info {
 			{Name: "slave_security_group_id", Doc: "The same for the core and task nodes."},
 			{Name: "ec2_role", Doc: "Name of the nodes' role, to attach your own policies to; absent if an existing one is used."},
 		},
-		Variables: []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION", "AWS_ENDPOINT_URL"},
+		Variables: []string{"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL"},
 		Endpoints: []string{"AWS_ENDPOINT_URL"},
 		Query:     engine.QueryOf[query]{Run: k.search},
 		Flags: func(command string, flags *pflag.FlagSet) {
