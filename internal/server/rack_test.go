@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/billet/billet/internal/server/driver"
+	"github.com/billet/billet/internal/tenancy/wire"
 )
 
 // rack is hardware that remembers what was done to it, across servers, and fails the test when
@@ -33,7 +34,7 @@ func newRack(t testing.TB) *rack {
 	return &rack{
 		t: t, ports: map[string]string{}, data: map[string]string{}, networks: map[int]string{},
 		busy: map[string]bool{}, off: map[string]bool{}, calls: map[string]int{}, built: map[string]driver.Tenancy{},
-		evidence: driver.WipeRecord{Disks: []driver.Disk{{Name: "sda", Verified: true}}, Checks: []driver.Check{{Name: "memory", OK: true}}},
+		evidence: driver.WipeRecord{Disks: []wire.Disk{{Name: "sda", Verified: true}}, Checks: []wire.Check{{Name: "memory", OK: true}}},
 	}
 }
 
@@ -167,6 +168,6 @@ func (r *rack) SetPower(ctx context.Context, node driver.Node, on bool) error {
 	return r.do(ctx, "SetPower", "BMC "+node.MAC, func() {}, func() { r.off[node.MAC] = !on })
 }
 
-func (r *rack) Health(context.Context, driver.Tenancy) ([]driver.Check, error) {
-	return []driver.Check{{Name: "slurm", OK: true}}, nil
+func (r *rack) Health(context.Context, driver.Tenancy) ([]wire.Check, error) {
+	return []wire.Check{{Name: "slurm", OK: true}}, nil
 }

@@ -118,8 +118,8 @@ func TestANodeWhoseCleaningFailedStaysInQuarantine(t *testing.T) {
 		r = r.start(t)
 
 		for reason, evidence := range map[string]driver.WipeRecord{
-			"the erasure of the disk sdb was not verified": {Disks: []driver.Disk{good.Disks[0], {Name: "sdb"}}},
-			"the health check memory failed: half is gone": {Disks: good.Disks, Checks: []driver.Check{{Name: "memory", Detail: "half is gone"}}},
+			"the erasure of the disk sdb was not verified": {Disks: []wire.Disk{good.Disks[0], {Name: "sdb"}}},
+			"the health check memory failed: half is gone": {Disks: good.Disks, Checks: []wire.Check{{Name: "memory", Detail: "half is gone"}}},
 			"the wipe left no evidence":                    {},
 		} {
 			require.Equal(t, wire.Quarantine, r.node(mac).Tenancy)

@@ -4,7 +4,8 @@ package driver
 import (
 	"context"
 	"net/http"
-	"time"
+
+	"github.com/billet/billet/internal/tenancy/wire"
 )
 
 // Hardware builds tenancies and cleans nodes. Every method may be cut short at any point and
@@ -31,7 +32,7 @@ type Hardware interface {
 	Power(ctx context.Context, node Node) (on bool, err error)
 	SetPower(ctx context.Context, node Node, on bool) error
 	// Health returns what the tenancy's own monitoring says of its machines.
-	Health(ctx context.Context, tenancy Tenancy) ([]Check, error)
+	Health(ctx context.Context, tenancy Tenancy) ([]wire.Check, error)
 }
 
 // Service is Hardware that has something to run for as long as the server does, such as a boot service.
@@ -82,24 +83,6 @@ type Login struct {
 
 // WipeRecord is the evidence of one wipe, fit to show to the departing customer.
 type WipeRecord struct {
-	Started  time.Time `json:"started"`
-	Finished time.Time `json:"finished"`
-	Disks    []Disk    `json:"disks"`
-	Checks   []Check   `json:"checks"`
-}
-
-// Disk is one erased disk.
-type Disk struct {
-	Name     string `json:"name"`
-	Serial   string `json:"serial"`
-	Bytes    int64  `json:"bytes"`
-	Method   string `json:"method"`
-	Verified bool   `json:"verified"`
-}
-
-// Check is the result of one health check.
-type Check struct {
-	Name   string `json:"name"`
-	OK     bool   `json:"ok"`
-	Detail string `json:"detail,omitempty"`
+	Disks  []wire.Disk  `json:"disks"`
+	Checks []wire.Check `json:"checks"`
 }

@@ -18,6 +18,8 @@ func convert[From, To any](list []From, each func(From) To) []To {
 	return converted
 }
 
+func neverNull[T any](list []T) []T { return append([]T{}, list...) }
+
 // set stores a value, if one was given, and reports whether that changed anything.
 func set[T comparable](field, value *T) bool {
 	if value == nil || *field == *value {

@@ -109,5 +109,5 @@ func (m *Manager) Health(ctx context.Context, caller Caller, ident string) ([]wi
 	if err != nil {
 		return nil, wire.Refuse(http.StatusBadGateway, "the tenancy's monitoring did not answer: %s", reasonFor(err.Error()))
 	}
-	return convert(checks, showCheck), nil
+	return neverNull(checks), nil
 }

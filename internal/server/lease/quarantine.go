@@ -121,8 +121,7 @@ func (m *Manager) erase(ctx context.Context, node store.Node) wire.Wipe {
 		failure = judge(evidence)
 	}
 	record.Finished, record.OK = time.Now().UTC(), failure == nil
-	record.Disks = convert(evidence.Disks, func(d driver.Disk) wire.Disk { return wire.Disk(d) })
-	record.Checks = convert(evidence.Checks, showCheck)
+	record.Disks, record.Checks = neverNull(evidence.Disks), neverNull(evidence.Checks)
 	if failure != nil {
 		record.Reason = reasonFor(failure.Error())
 	}
@@ -146,5 +145,3 @@ func judge(evidence driver.WipeRecord) error {
 	}
 	return nil
 }
-
-func showCheck(c driver.Check) wire.Check { return wire.Check(c) }

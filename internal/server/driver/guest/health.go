@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/billet/billet/internal/diag"
-	"github.com/billet/billet/internal/server/driver"
+	"github.com/billet/billet/internal/tenancy/wire"
 )
 
 // Health asks the tenancy's Prometheus for one check a machine.
-func (c Cluster) Health(ctx context.Context) ([]driver.Check, error) {
+func (c Cluster) Health(ctx context.Context) ([]wire.Check, error) {
 	monitor := &shell{cluster: c, role: Sensu}
 	defer monitor.close()
 	query := url.QueryEscape(`up or ALERTS{alertstate="firing"}`)
@@ -23,7 +23,7 @@ func (c Cluster) Health(ctx context.Context) ([]driver.Check, error) {
 	return checks(c.machines(), answer)
 }
 
-func checks(machines []string, answer string) ([]driver.Check, error) {
+func checks(machines []string, answer string) ([]wire.Check, error) {
 	var reply struct {
 		Data struct {
 			Result []struct {
@@ -45,13 +45,13 @@ func checks(machines []string, answer string) ([]driver.Check, error) {
 			faults[name] = append(faults[name], "does not answer")
 		}
 	}
-	var checks []driver.Check
+	var checks []wire.Check
 	for _, name := range machines {
 		detail := strings.Join(faults[name], ", ")
 		if !seen[name] {
 			detail = "not checked yet"
 		}
-		checks = append(checks, driver.Check{Name: name, OK: detail == "", Detail: fmt.Sprintf("%.200s", diag.Printable(detail))})
+		checks = append(checks, wire.Check{Name: name, OK: detail == "", Detail: fmt.Sprintf("%.200s", diag.Printable(detail))})
 	}
 	return checks, nil
 }

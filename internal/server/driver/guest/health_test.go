@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/billet/billet/internal/server/driver"
+	"github.com/billet/billet/internal/tenancy/wire"
 )
 
 func TestHealthHasOneCheckForEachMachine(t *testing.T) {
@@ -17,7 +17,7 @@ func TestHealthHasOneCheckForEachMachine(t *testing.T) {
 		{"metric": {"__name__": "ALERTS", "instance": "n2", "alertname": "Overheating"}, "value": [1.5, "1"]},
 		{"metric": {"__name__": "up", "instance": "a stranger"}, "value": [1.5, "1"]}]}}`)
 	require.NoError(t, err)
-	assert.Equal(t, []driver.Check{
+	assert.Equal(t, []wire.Check{
 		{Name: "head", OK: true}, {Name: "n1", Detail: "does not answer"}, {Name: "n2", Detail: "Overheating"}, {Name: "n3", Detail: "not checked yet"},
 	}, got)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/billet/billet/internal/server/driver/libvirt"
 	"github.com/billet/billet/internal/server/driver/network"
 	"github.com/billet/billet/internal/tenancy/site"
+	"github.com/billet/billet/internal/tenancy/wire"
 )
 
 // metal keeps nothing between calls: what exists is read from the machines.
@@ -95,7 +96,7 @@ func (m *metal) Run(ctx context.Context, tenancyAPI http.Handler) error {
 	return group.Wait()
 }
 
-func (m *metal) Health(ctx context.Context, tenancy driver.Tenancy) ([]driver.Check, error) {
+func (m *metal) Health(ctx context.Context, tenancy driver.Tenancy) ([]wire.Check, error) {
 	return m.cluster(tenancy).Health(ctx)
 }
 

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/billet/billet/internal/server/driver"
 	"github.com/billet/billet/internal/server/driver/gnmi"
+	"github.com/billet/billet/internal/tenancy/wire"
 )
 
 func (m *metal) Wipe(ctx context.Context, of driver.Node) (driver.WipeRecord, error) {
-	started := time.Now().UTC()
 	n, port, err := m.look(ctx, of)
 	if err != nil {
 		return driver.WipeRecord{}, err
@@ -23,7 +22,6 @@ func (m *metal) Wipe(ctx context.Context, of driver.Node) (driver.WipeRecord, er
 		return driver.WipeRecord{}, err
 	}
 	record, err := m.erase(ctx, n)
-	record.Started, record.Finished = started, time.Now().UTC()
 	// If ctx has ended these fail at once, and the next wipe starts by doing the same.
 	return record, errors.Join(err, n.leaf.Set(ctx, n.Port, m.parked()), n.bmc.Set(ctx, false))
 }
@@ -53,12 +51,12 @@ func (m *metal) erase(ctx context.Context, n *node) (record driver.WipeRecord, e
 		return record, err
 	}
 	if n.Disks > 0 {
-		record.Checks = append(record.Checks, driver.Check{
+		record.Checks = append(record.Checks, wire.Check{
 			Name: "disk count", OK: len(record.Disks) >= n.Disks, Detail: fmt.Sprintf("found %d of %d", len(record.Disks), n.Disks),
 		})
 	}
 	if len(m.config.FirmwareHook) > 0 {
-		record.Checks = append(record.Checks, driver.Check{Name: "firmware", OK: true, Detail: "the site's hook succeeded"})
+		record.Checks = append(record.Checks, wire.Check{Name: "firmware", OK: true, Detail: "the site's hook succeeded"})
 	}
 	return record, nil
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/billet/billet/internal/server/driver"
 	"github.com/billet/billet/internal/server/driver/drivertest"
+	"github.com/billet/billet/internal/tenancy/wire"
 )
 
 func TestWipe(t *testing.T) {
@@ -24,7 +24,7 @@ func TestWipe(t *testing.T) {
 			assert.Equal(t, []string{"power1 ForceOff", "port1 {10 true}", "power1 On", "port1 {10 false}", "power1 ForceOff"}, r.take())
 			assert.Equal(t, "firmware "+node(1).MAC, r.hooks())
 			assert.Equal(t, "D1", record.Disks[0].Serial)
-			assert.Contains(t, record.Checks, driver.Check{Name: "disk count", OK: true, Detail: "found 1 of 1"})
+			assert.Contains(t, record.Checks, wire.Check{Name: "disk count", OK: true, Detail: "found 1 of 1"})
 		})
 		t.Run("a node on a tenancy's network is not touched", func(t *testing.T) {
 			_, err := hardware.Wipe(t.Context(), node(2))

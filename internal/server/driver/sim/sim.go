@@ -10,6 +10,7 @@ import (
 
 	"github.com/billet/billet/internal/server/driver"
 	"github.com/billet/billet/internal/server/store"
+	"github.com/billet/billet/internal/tenancy/wire"
 )
 
 // poweredOff is the setting that lists the nodes that have been switched off. It is all that
@@ -58,12 +59,10 @@ func (h *Hardware) Teardown(ctx context.Context, tenancy driver.Tenancy, progres
 
 // Wipe takes one step, and returns a record that says it was simulated.
 func (h *Hardware) Wipe(ctx context.Context, _ driver.Node) (driver.WipeRecord, error) {
-	started := time.Now().UTC()
 	err := h.steps(ctx, func(string) {}, "erasing")
 	return driver.WipeRecord{
-		Started: started, Finished: time.Now().UTC(),
-		Disks:  []driver.Disk{{Name: "sim0", Method: "simulated", Verified: true}},
-		Checks: []driver.Check{{Name: "health", OK: true, Detail: "simulated"}},
+		Disks:  []wire.Disk{{Name: "sim0", Method: "simulated", Verified: true}},
+		Checks: []wire.Check{{Name: "health", OK: true, Detail: "simulated"}},
 	}, err
 }
 
@@ -86,13 +85,13 @@ func (h *Hardware) SetPower(ctx context.Context, node driver.Node, on bool) erro
 }
 
 // Health finds fault only with nodes that are off.
-func (h *Hardware) Health(ctx context.Context, tenancy driver.Tenancy) (checks []driver.Check, err error) {
+func (h *Hardware) Health(ctx context.Context, tenancy driver.Tenancy) (checks []wire.Check, err error) {
 	off, err := h.off(ctx)
 	for _, vm := range tenancy.VMs {
-		checks = append(checks, driver.Check{Name: vm.Role, OK: true, Detail: "simulated"})
+		checks = append(checks, wire.Check{Name: vm.Role, OK: true, Detail: "simulated"})
 	}
 	for _, node := range tenancy.Nodes {
-		checks = append(checks, driver.Check{Name: fmt.Sprint("node ", node.MAC), OK: !slices.Contains(off, node.MAC), Detail: "simulated"})
+		checks = append(checks, wire.Check{Name: fmt.Sprint("node ", node.MAC), OK: !slices.Contains(off, node.MAC), Detail: "simulated"})
 	}
 	return checks, err
 }
