@@ -13,7 +13,9 @@ import (
 	"github.com/billet/billet/internal/testkit"
 )
 
-func pages(t *testing.T) []string { return append(files(t, "docs", ".md"), testkit.Root(t, "README.md")) }
+func pages(t *testing.T) []string {
+	return append(files(t, "docs", ".md"), testkit.Root(t, "README.md"))
+}
 
 // Each page's shell blocks that use the sandbox run, in order, in a folder that has the examples.
 // They print the plans that the page shows.

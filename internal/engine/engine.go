@@ -17,6 +17,7 @@ import (
 const concurrency = 32
 
 // Engine serves one run. Its clients may remember what they have read, so make a new one for each.
+// Several goroutines may plan on it at once, and then share those reads.
 type Engine struct {
 	access Access
 
