@@ -24,7 +24,8 @@ type client struct {
 	regions map[string]*region
 	// hosts maps each DNS name that this run plans to the key of the cluster that has it.
 	hosts map[record.Host]string
-	// zoneUsers counts the run's clusters in each hosted zone. Only Expect writes it.
+	// expected counts the run's clusters, and zoneUsers those in each hosted zone. Only Expect writes them.
+	expected  int
 	zoneUsers map[string]int
 }
 
@@ -38,6 +39,8 @@ type region struct {
 	parameters cloud.Batch[*record.Parameter]
 	groups     cloud.Batch[[]ec2types.SecurityGroup]
 	zones      cloud.Batch[*zone]
+	// policyHolders are the names of roles, by the ARN of a policy.
+	policyHolders cloud.Batch[map[string]bool]
 	// active and ended are clusters by name, and endpoints are by route table and by ownership.
 	active, ended cloud.Shared[map[string][]emrtypes.ClusterSummary]
 	endpoints     cloud.Shared[endpoints]
@@ -64,15 +67,16 @@ func (c *client) region(ctx context.Context, name string) (*region, error) {
 	}
 	r.groups.Size, r.groups.Fetch = maxFilterValues, r.groupsByName
 	r.zones.Size, r.zones.Fetch = 1, r.readZones
+	r.policyHolders.Size, r.policyHolders.Fetch = 1, r.readPolicyHolders
 	c.regions[name] = r
 	return r, nil
 }
 
-// Expect leaves zoneUsers alone for a single resource, as the operator plans several of those at once on one client.
+// Expect leaves the counts alone for a single resource, as the operator plans several of those at once on one client.
 func (c *client) Expect(all []resource) {
 	zoneUsers := map[string]int{}
 	if len(all) > 1 {
-		c.zoneUsers = zoneUsers
+		c.expected, c.zoneUsers = len(all), zoneUsers
 	}
 	for _, r := range all {
 		id := identify(r)

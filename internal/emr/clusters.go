@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/emr"
 	"github.com/aws/aws-sdk-go-v2/service/emr/types"
 
+	v1 "github.com/billet/billet/api/v1"
 	"github.com/billet/billet/internal/emr/cloud"
 	"github.com/billet/billet/internal/emr/mapping"
 )
@@ -170,10 +171,14 @@ func (p *planner) readClusters(ctx context.Context) (err error) {
 	if !p.running() {
 		return nil
 	}
-	withIdle := p.spec.IdleTimeout != 0 || p.stored.Has(mapping.IdleTimeout)
+	known := mapping.Live{Cluster: p.cluster, Actions: p.spec.BootstrapActions}
+	also := extras{
+		idleTimeout: p.spec.IdleTimeout != 0 || p.stored.Has(mapping.IdleTimeout),
+		actions:     *p.cluster.Id != recorded || p.stored.Actions != mapping.ActionsDigest(known.Actions),
+	}
 	return together(ctx,
 		func(ctx context.Context) (err error) {
-			p.details, err = p.aws.readDetails(ctx, p.cluster, withIdle)
+			p.details, err = p.aws.readDetails(ctx, known, also)
 			return err
 		},
 		func(ctx context.Context) (err error) {
@@ -208,28 +213,28 @@ func (r *region) newestOwn(ctx context.Context, id identity, listed []types.Clus
 	return nil, nil
 }
 
-func (r *region) readDetails(ctx context.Context, c *types.Cluster, withIdle bool) (live mapping.Live, err error) {
+// extras are the details of a cluster that are not always needed.
+type extras struct{ actions, idleTimeout bool }
+
+// readDetails adds to what is known of a cluster.
+func (r *region) readDetails(ctx context.Context, live mapping.Live, also extras) (mapping.Live, error) {
+	c := live.Cluster
 	if c.InstanceCollectionType == types.InstanceCollectionTypeInstanceFleet {
 		return live, fmt.Errorf("cluster %s uses instance fleets; billet manages only instance groups", *c.Id)
 	}
-	live.Cluster = c
-	err = together(ctx,
+	err := together(ctx,
 		func(ctx context.Context) (err error) {
 			live.Groups, err = r.listInstanceGroups(ctx, c.Id)
 			return err
 		},
 		func(ctx context.Context) (err error) {
-			live.Bootstrap, err = cloud.Pages(func(token *string) ([]types.Command, *string, error) {
-				page, err := r.EMR.ListBootstrapActions(ctx, &emr.ListBootstrapActionsInput{ClusterId: c.Id, Marker: token})
-				if err != nil {
-					return nil, nil, err
-				}
-				return page.BootstrapActions, page.Marker, nil
-			})
+			if also.actions {
+				live.Actions, err = r.listActions(ctx, c.Id)
+			}
 			return err
 		},
 		func(ctx context.Context) (err error) {
-			if withIdle {
+			if also.idleTimeout {
 				live.IdleTimeout, err = r.idleTimeout(ctx, c.Id)
 			}
 			return err
@@ -245,6 +250,17 @@ func (r *region) listInstanceGroups(ctx context.Context, id *string) ([]types.In
 		}
 		return page.InstanceGroups, page.Marker, nil
 	})
+}
+
+func (r *region) listActions(ctx context.Context, id *string) ([]v1.EMRBootstrapAction, error) {
+	commands, err := cloud.Pages(func(token *string) ([]types.Command, *string, error) {
+		page, err := r.EMR.ListBootstrapActions(ctx, &emr.ListBootstrapActionsInput{ClusterId: id, Marker: token})
+		if err != nil {
+			return nil, nil, err
+		}
+		return page.BootstrapActions, page.Marker, nil
+	})
+	return mapping.Actions(commands), err
 }
 
 // listSteps returns everyone's steps, newest first.

@@ -112,7 +112,7 @@ func (e *exporter) beginForeign(tags map[string]string) {
 func (e *exporter) isPart(tags map[string]string) bool { return e.rival(tags) == "" }
 
 func (e *exporter) readCluster(ctx context.Context) error {
-	live, err := e.aws.readDetails(ctx, e.cluster, e.stored.Has(mapping.IdleTimeout))
+	live, err := e.aws.readDetails(ctx, mapping.Live{Cluster: e.cluster}, extras{actions: true, idleTimeout: e.stored.Has(mapping.IdleTimeout)})
 	if err != nil {
 		return err
 	}

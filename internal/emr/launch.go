@@ -44,6 +44,9 @@ func (p *planner) launched() (launch record.Launch) {
 		if launch = p.newLaunch(*p.cluster.Id); p.running() && !p.deleting && !p.stepsWereSubmitted() {
 			launch.Steps = "other"
 		}
+		if p.details.Cluster != nil {
+			launch.Actions = mapping.ActionsDigest(p.details.Actions)
+		}
 	}
 	if p.running() {
 		launch.Retired, launch.Completes = false, launch.Completes || completes(p.spec)
@@ -208,6 +211,10 @@ func (p *planner) launcher() func(context.Context) error {
 			return true, p.store.Update(ctx, func(r *record.Record) {
 				if r.Cluster != id {
 					r.Launch = p.newLaunch(id)
+				}
+				// A cluster that another call launched may have had another spec.
+				if id == launched {
+					r.Actions = mapping.ActionsDigest(p.spec.BootstrapActions)
 				}
 			})
 		},

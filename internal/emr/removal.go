@@ -36,7 +36,7 @@ func (p *planner) planRoleRemoval(r *role, after ...*engine.Step) {
 	if ours {
 		p.deletes(r.String())
 		others := slices.DeleteFunc(slices.Clone(r.attached), func(arn string) bool {
-			return arn == p.policyARN(r.policy) || arn == p.policyARN(ssmPolicy) && p.stored.Has(ssmAccess)
+			return arn == p.account.PolicyARN(r.policy) || arn == p.account.PolicyARN(ssmPolicy) && p.stored.Has(ssmAccess)
 		})
 		if len(others) > 0 {
 			p.Note("%s has policies that others attached, which will be detached: %s", r, strings.Join(others, ", "))

@@ -17,11 +17,6 @@ import (
 	"github.com/billet/billet/internal/engine"
 )
 
-const (
-	ssmAccess = "enable_ssm_access"
-	ssmPolicy = "AmazonSSMManagedInstanceCore"
-)
-
 // rolePart declares one of the three roles, and points at its parameters.
 type rolePart struct {
 	suffix []string
@@ -70,7 +65,7 @@ type role struct {
 
 	live *types.Role
 	tags map[string]string
-	// attached are policy ARNs. inline are policy names, read only if the role is to go.
+	// attached are policy ARNs, and inline policy names. Other people's are sure to be read only if the role is to go.
 	attached, inline []string
 }
 
@@ -93,7 +88,11 @@ func (p *planner) readRoles(ctx context.Context, chosen func(*role) bool) error 
 		}
 		reads = append(reads, func(ctx context.Context) error {
 			err := together(ctx,
-				func(ctx context.Context) error { return p.aws.readRole(ctx, r, p.deleting || !r.wanted) },
+				func(ctx context.Context) (err error) {
+					r.live, r.tags, err = p.aws.getRole(ctx, r.name)
+					return err
+				},
+				func(ctx context.Context) error { return p.readPolicies(ctx, r) },
 				func(ctx context.Context) (err error) {
 					if r.forNodes {
 						p.profile, err = p.aws.readProfile(ctx, r.name)
@@ -116,31 +115,7 @@ func (r *region) readRole(ctx context.Context, into *role, withInline bool) erro
 			into.live, into.tags, err = r.getRole(ctx, into.name)
 			return err
 		},
-		func(ctx context.Context) (err error) {
-			into.attached, err = cloud.Pages(func(token *string) (arns []string, next *string, err error) {
-				page, err := r.IAM.ListAttachedRolePolicies(ctx, &iam.ListAttachedRolePoliciesInput{RoleName: &into.name, Marker: token})
-				if err != nil {
-					return nil, nil, cloud.Ignore(err, "NoSuchEntity")
-				}
-				for _, policy := range page.AttachedPolicies {
-					arns = append(arns, aws.ToString(policy.PolicyArn))
-				}
-				return arns, page.Marker, nil
-			})
-			return err
-		},
-		func(ctx context.Context) (err error) {
-			if withInline {
-				into.inline, err = cloud.Pages(func(token *string) ([]string, *string, error) {
-					page, err := r.IAM.ListRolePolicies(ctx, &iam.ListRolePoliciesInput{RoleName: &into.name, Marker: token})
-					if err != nil {
-						return nil, nil, cloud.Ignore(err, "NoSuchEntity")
-					}
-					return page.PolicyNames, page.Marker, nil
-				})
-			}
-			return err
-		})
+		func(ctx context.Context) error { return r.listPolicies(ctx, into, withInline) })
 }
 
 // getRole returns nil if there is no such role.
@@ -244,35 +219,6 @@ func (r *role) liveBoundary() string {
 		return ""
 	}
 	return aws.ToString(r.live.PermissionsBoundary.PermissionsBoundaryArn)
-}
-
-func (p *planner) policyARN(name string) string {
-	return "arn:" + p.account.Partition + ":iam::aws:policy/" + name
-}
-
-// planPolicy attaches an AWS policy, or detaches one that we attached.
-func (p *planner) planPolicy(r *role, policy, path string, wanted bool, made *engine.Step) {
-	arn := p.policyARN(policy)
-	switch attached := slices.Contains(r.attached, arn); {
-	case wanted && !attached:
-		if made == nil {
-			p.change(path, nil, arn)
-		}
-		p.eager("attach "+lastSegment(policy)+" to "+r.String(), func(ctx context.Context) error {
-			_, err := p.aws.IAM.AttachRolePolicy(ctx, &iam.AttachRolePolicyInput{RoleName: &r.name, PolicyArn: &arn})
-			if cloud.Is(err, "PolicyNotAttachable", "InvalidInput") {
-				return fmt.Errorf("%w (if AWS has retired this policy, make the role yourself, set %s: false and give %s)", err, r.flag, r.existingPath)
-			}
-			return err
-		}, made)
-	case !wanted && attached && p.stored.Has(path):
-		p.change(path, arn, nil)
-		p.step("detach "+lastSegment(policy)+" from "+r.String(), func(ctx context.Context) error { return p.detach(ctx, r.name, arn) })
-	}
-}
-
-func (p *planner) detach(ctx context.Context, role, policy string) error {
-	return cloud.Ignore(errOf(p.aws.IAM.DetachRolePolicy(ctx, &iam.DetachRolePolicyInput{RoleName: &role, PolicyArn: &policy})), "NoSuchEntity")
 }
 
 // reference is what the launch call is given for the role.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/stretchr/testify/require"
 
 	"github.com/billet/billet/internal/engine"
@@ -51,8 +52,53 @@ func TestPlanWithNothingToDoStaysWithinItsCalls(t *testing.T) {
 		require.LessOrEqual(a, a.review(fleet(1)), 20)
 		require.LessOrEqual(a, time.Since(began), 5*roundTrip)
 		a.apply(fleet(10))
-		require.LessOrEqual(a, a.review(fleet(10)), 140)
+		require.LessOrEqual(a, a.review(fleet(10)), 80)
 		require.Len(a, a.sent("GetDNS"), 2, "the zone, and one listing of it")
+	})
+}
+
+func TestSharedListingsOfPoliciesShowDrift(t *testing.T) {
+	inAccount(t, func(a *account) {
+		a.sim.Delays = awssim.Delays{}
+		const policy = "arn:aws:iam::aws:policy/service-role/AmazonElasticMapReduceRole"
+		// These sort before our roles, and fill the first page.
+		for i := range 100 {
+			name := new(fmt.Sprint("a", i))
+			must(a.aws.IAM.CreateRole(a.Context(), &iam.CreateRoleInput{RoleName: name, AssumeRolePolicyDocument: new("{}")}))
+			must(a.aws.IAM.AttachRolePolicy(a.Context(), &iam.AttachRolePolicyInput{RoleName: name, PolicyArn: new(policy)}))
+		}
+		a.apply(fleet(4) + cluster("ssm", "enable_ssm_access: true"))
+		clusters := fleet(4) + cluster("ssm")
+		must(a.aws.IAM.DetachRolePolicy(a.Context(), &iam.DetachRolePolicyInput{RoleName: new("c2-emr"), PolicyArn: new(policy)}))
+
+		a.apply(clusters)
+		require.Empty(a, a.sent("ListAttachedRolePolicies"))
+		require.Len(a, a.sent("AttachRolePolicy"), 1)
+		require.Contains(a, a.sent("AttachRolePolicy")[0], "c2-emr")
+		require.Len(a, a.sent("DetachRolePolicy"), 1)
+		require.Contains(a, a.sent("DetachRolePolicy")[0], "ssm-ec2")
+
+		a.refuse("ListEntitiesForPolicy", "AccessDenied", "not authorized")
+		a.settled(clusters)
+		require.Len(a, a.sent("ListAttachedRolePolicies"), 15)
+	})
+}
+
+func TestBootstrapActionsAreReadOnlyIfTheRecordDoesNotVouchForThem(t *testing.T) {
+	inAccount(t, func(a *account) {
+		withAction := func(argument string) string {
+			return cluster("etl", "bootstrap_action: [{name: b, path: 's3://b/c', args: ["+argument+"]}]")
+		}
+		a.apply(withAction("old"))
+		a.settled(withAction("old"))
+		require.Empty(a, a.sent("ListBootstrapActions"))
+		require.Equal(a, []string{"bootstrap_action"}, a.plan(withAction("new")).Paths(engine.Replaces))
+
+		a.loseRecord("etl")
+		require.Equal(a, []string{"bootstrap_action"}, a.plan(withAction("new")).Paths(engine.Replaces))
+		a.apply(withAction("old"))
+		a.settled(withAction("old"))
+		require.Empty(a, a.sent("ListBootstrapActions"))
 	})
 }
 
@@ -145,7 +191,7 @@ func TestCallsSlowDownFromTheFirstThrottledReply(t *testing.T) {
 		a.sim.RateLimits = true
 		a.sim.Calls()
 		a.review(clusters)
-		// Of 121 calls to EMR, the 32 that are under way at the start may be refused, and few after them.
+		// Of 81 calls to EMR, the 32 that are under way at the start may be refused, and few after them.
 		require.Less(a, a.sim.Calls()["throttled"], 50)
 		require.Less(a, time.Since(began), time.Minute, "the quota allows it in 30 seconds")
 	})

@@ -85,6 +85,11 @@ func (a Account) IAMARN(resource string) string {
 	return "arn:" + a.Partition + ":iam::" + a.ID + ":" + resource
 }
 
+// PolicyARN is the ARN of one of AWS's own policies.
+func (a Account) PolicyARN(name string) string {
+	return "arn:" + a.Partition + ":iam::aws:policy/" + name
+}
+
 func (s *Session) pacer(ctx context.Context, service string) (*pacer, error) {
 	if service != serviceEMR {
 		return s.pacers[service], nil

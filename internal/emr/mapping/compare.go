@@ -125,7 +125,7 @@ func forgive(have, want *v1.EMRClusterSpec, weSet func(string) bool) {
 	if logFolder(have.LogURI) == logFolder(want.LogURI) {
 		have.LogURI = want.LogURI
 	}
-	if sameActions(have, want) {
+	if ActionsDigest(have.BootstrapActions) == ActionsDigest(want.BootstrapActions) {
 		have.BootstrapActions = want.BootstrapActions
 	}
 	if want.EBSRootVolumeSize == 0 {
@@ -169,13 +169,6 @@ func applications(s *v1.EMRClusterSpec) []string {
 func logFolder(uri string) string {
 	_, folder, _ := strings.Cut(uri, "://")
 	return strings.TrimRight(folder, "/")
-}
-
-func sameActions(a, b *v1.EMRClusterSpec) bool {
-	return slices.EqualFunc(a.BootstrapActions, b.BootstrapActions, func(x, y v1.EMRBootstrapAction) bool {
-		var masker redact.Masker
-		return x.Name == y.Name && x.Path == y.Path && slices.Equal(masker.Args("", x.Args), masker.Args("", y.Args))
-	})
 }
 
 // changes lists the parameters that differ, with their secrets masked.

@@ -19,7 +19,7 @@ import (
 type Live struct {
 	Cluster     *types.Cluster
 	Groups      []types.InstanceGroup
-	Bootstrap   []types.Command
+	Actions     []v1.EMRBootstrapAction
 	IdleTimeout int32
 }
 
@@ -29,7 +29,7 @@ func (l Live) ReadInto(s *v1.EMRClusterSpec, task *types.InstanceGroup) {
 	s.ReleaseLabel = v1.Some(aws.ToString(c.ReleaseLabel))
 	s.Applications = each(c.Applications, func(a types.Application) string { return aws.ToString(a.Name) })
 	s.Configurations = l.configurations(l.Group(types.InstanceGroupTypeMaster))
-	s.BootstrapActions = l.bootstrapActions()
+	s.BootstrapActions = l.Actions
 	s.StepConcurrencyLevel = aws.ToInt32(c.StepConcurrencyLevel)
 	s.IdleTimeout = l.IdleTimeout
 	s.LogURI = strings.Replace(aws.ToString(c.LogUri), "s3n://", "s3://", 1)
@@ -79,9 +79,9 @@ func InUse(group *types.InstanceGroup) bool {
 	return aws.ToInt32(group.RequestedInstanceCount) > 0 || HasPolicy(group)
 }
 
-// bootstrapActions leaves out the echo that the Terraform module puts first to force replacements.
-func (l Live) bootstrapActions() (actions []v1.EMRBootstrapAction) {
-	for i, command := range l.Bootstrap {
+// Actions reads bootstrap actions back, less the echo that the Terraform module puts first to force replacements.
+func Actions(commands []types.Command) (actions []v1.EMRBootstrapAction) {
+	for i, command := range commands {
 		action := v1.EMRBootstrapAction{Name: aws.ToString(command.Name), Path: aws.ToString(command.ScriptPath), Args: command.Args}
 		if len(action.Args) == 0 {
 			action.Args = nil
@@ -91,6 +91,15 @@ func (l Live) bootstrapActions() (actions []v1.EMRBootstrapAction) {
 		}
 	}
 	return actions
+}
+
+// ActionsDigest tells lists of bootstrap actions apart, by all but their secrets. It is never empty.
+func ActionsDigest(actions []v1.EMRBootstrapAction) string {
+	digest := sha256.New()
+	for _, action := range actions {
+		fmt.Fprintf(digest, "%q %q %q\n", action.Name, action.Path, new(redact.Masker).Args("", action.Args))
+	}
+	return fmt.Sprintf("%.8x", digest.Sum(nil))
 }
 
 // Step reads a submitted step back.

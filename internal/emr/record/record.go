@@ -62,6 +62,8 @@ type Launch struct {
 	Retired bool `json:"retired,omitempty"`
 	// Steps is a digest of the steps it was launched with, less their secrets.
 	Steps string `json:"steps,omitempty"`
+	// Actions is a digest of its bootstrap actions, if they are known for certain. They cannot change, so it saves reading them.
+	Actions string `json:"actions,omitempty"`
 }
 
 // Host is a DNS name.

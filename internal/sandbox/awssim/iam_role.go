@@ -35,8 +35,9 @@ func iamOperations() operations {
 		"DeleteRolePermissionsBoundary": changeRole(setBoundary),
 
 		"AttachRolePolicy": changeRole(attachPolicy), "ListAttachedRolePolicies": readRole(listAttachedPolicies),
-		"DetachRolePolicy": changeRole(func(c *call, r *role) *Error { return dropPolicy(&r.Attached, c.get("PolicyArn")) }),
-		"PutRolePolicy":    changeRole(putInlinePolicy), "ListRolePolicies": readRole(listInlinePolicies),
+		"ListEntitiesForPolicy": listPolicyHolders,
+		"DetachRolePolicy":      changeRole(func(c *call, r *role) *Error { return dropPolicy(&r.Attached, c.get("PolicyArn")) }),
+		"PutRolePolicy":         changeRole(putInlinePolicy), "ListRolePolicies": readRole(listInlinePolicies),
 		"DeleteRolePolicy": changeRole(func(c *call, r *role) *Error { return dropPolicy(&r.Inline, c.get("PolicyName")) }),
 
 		"CreateInstanceProfile": createProfile, "GetInstanceProfile": readProfile(getProfile),
@@ -198,6 +199,16 @@ func dropPolicy(policies *[]string, policy string) *Error {
 func listAttachedPolicies(_ *call, r *role) (object, *Error) {
 	return object{"IsTruncated": false, "AttachedPolicies": each(r.Attached, func(arn string) object {
 		return object{"PolicyArn": arn, "PolicyName": lastPart(arn)}
+	})}, nil
+}
+
+func listPolicyHolders(c *call) (object, *Error) {
+	name := func(r *role) string { return r.Name }
+	holders := slices.SortedFunc(slices.Values(c.roles.Find(c.get("PolicyArn"))), func(a, b *role) int { return strings.Compare(a.Name, b.Name) })
+	// IAM may return fewer than MaxItems.
+	listed, marker := page(holders, name, c.get("Marker"), 100)
+	return object{"IsTruncated": marker != nil, "Marker": marker, "PolicyRoles": each(listed, func(r *role) object {
+		return object{"RoleName": r.Name, "RoleId": r.ID}
 	})}, nil
 }
 

@@ -82,7 +82,7 @@ func New(store *standin.Store) *Sim {
 	return &Sim{
 		Delays:     fastDelays(),
 		store:      store,
-		roles:      standin.NewTable[role](store, "roles"),
+		roles:      standin.NewTable[role](store, "roles").Indexed(func(r *role) []string { return r.Attached }),
 		profiles:   standin.NewTable[profile](store, "profiles").Indexed(func(p *profile) []string { return []string{p.Role} }),
 		groups:     standin.NewTable[securityGroup](store, "groups").Indexed((*securityGroup).terms),
 		endpoints:  standin.NewTable[endpoint](store, "endpoints").Indexed((*endpoint).terms),
