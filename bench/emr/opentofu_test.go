@@ -4,11 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"net"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,8 +46,15 @@ func BenchmarkBesideOpenTofu(b *testing.B) {
 		a, name := accounts[i], fmt.Sprintf("plan of %d on moto", target.clusters)
 		a.adoptByExport(tofu, billet)
 		a.process(billet, "apply", "--adopt", "--yes", "-f", "clusters.yaml").Time(b)
-		theirs := a.process(tofu, "plan", "-detailed-exitcode", "-no-color").Repeat(b, 3)
-		ours := a.process(billet, "plan", "--detailed-exitcode", "-f", "clusters.yaml").Repeat(b, 9)
+		// In turns, so that both meet the same noise.
+		var theirRuns, ourRuns []measure.Sample
+		for range measure.Passes {
+			theirRuns = append(theirRuns, a.run(tofu, "plan", "-detailed-exitcode", "-no-color"))
+			for range 3 {
+				ourRuns = append(ourRuns, a.run(billet, "plan", "--detailed-exitcode", "-f", "clusters.yaml"))
+			}
+		}
+		theirs, ours := measure.Median(theirRuns), measure.Median(ourRuns)
 		theirs.Print("OpenTofu " + name)
 		ours.Print("billet " + name)
 		measure.AtLeast(b, name+", times faster than OpenTofu", theirs.Wall.Seconds()/ours.Wall.Seconds(), float64(target.timesFaster))
@@ -61,16 +65,18 @@ func BenchmarkBesideOpenTofu(b *testing.B) {
 
 // account is a moto server, and a folder that describes its clusters to both programs.
 type account struct {
-	b       *testing.B
-	dir     string
-	traffic *measure.Traffic
-	vars    map[string]string
+	b   *testing.B
+	dir string
+	// log has a line for each call that moto has served.
+	log  string
+	vars map[string]string
 }
 
 func newAccount(b *testing.B, clusters int) *account {
-	a := &account{b: b, dir: b.TempDir(), traffic: startMoto(b)}
-	a.vars = testkit.AWSVars(a.traffic.URL)
-	networks := makeNetworks(b, a.traffic.URL, clusters)
+	a := &account{b: b, dir: b.TempDir(), log: filepath.Join(b.TempDir(), "calls")}
+	endpoint := startMoto(b, a.log)
+	a.vars = testkit.AWSVars(endpoint)
+	networks := makeNetworks(b, endpoint, clusters)
 	var manifests []string
 	for _, name := range slices.Sorted(maps.Keys(networks)) {
 		manifests = append(manifests, manifest(name, networks[name]))
@@ -87,7 +93,16 @@ func newAccount(b *testing.B, clusters int) *account {
 }
 
 func (a *account) process(args ...string) measure.Process {
-	return measure.Process{Args: args, Dir: a.dir, Vars: a.vars, Traffic: a.traffic}
+	return measure.Process{Args: args, Dir: a.dir, Vars: a.vars}
+}
+
+func (a *account) run(args ...string) measure.Sample {
+	require.NoError(a.b, os.Truncate(a.log, 0))
+	sample, _ := a.process(args...).Run(a.b)
+	calls, err := os.ReadFile(a.log)
+	require.NoError(a.b, err)
+	sample.Calls = bytes.Count(calls, []byte("\n"))
+	return sample
 }
 
 func (a *account) build() error {
@@ -109,21 +124,14 @@ func (a *account) adoptByExport(tofu, billet string) {
 }
 
 // startMoto runs moto with the corrections that the AWS provider needs.
-func startMoto(b *testing.B) *measure.Traffic {
+func startMoto(b *testing.B, log string) (endpoint string) {
 	address := testkit.FreeAddress(b)
 	_, port, _ := net.SplitHostPort(address)
 	python := filepath.Join(filepath.Dir(testkit.Program(b, "moto_server")), "python3")
-	server := exec.CommandContext(b.Context(), python, "-B", testkit.Shared(b, "emr", "moto_server.py"), port, os.DevNull)
+	server := exec.CommandContext(b.Context(), python, "-B", testkit.Shared(b, "emr", "moto_server.py"), port, log)
 	server.Env = testkit.Environ()
 	testkit.Serve(b, server, address)
-	return measure.Watch(b, &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-		r.SetURL(&url.URL{Scheme: "http", Host: address})
-		// The server closes a request's body once the reply begins. If the proxy is still reading it then, the reply is cut.
-		if r.Out.Body != nil {
-			body, _ := io.ReadAll(r.Out.Body)
-			r.Out.Body = io.NopCloser(bytes.NewReader(body))
-		}
-	}}, 0)
+	return "http://" + address
 }
 
 // makeNetworks gives each cluster a name, a subnet and a route table, in one VPC and hosted zone.

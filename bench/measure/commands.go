@@ -37,27 +37,25 @@ type Case struct {
 // Commands measures validate, apply, plan, get, export and destroy at each size, with and without
 // latency, on newly generated manifests. The plan is of a run with nothing to do.
 func Commands(b *testing.B, subject Subject) map[Case]Sample {
-	results, sizes := map[Case]Sample{}, Sizes(b)
-	for _, latency := range []time.Duration{0, Latency} {
-		series := map[string][]Sample{}
-		for _, size := range sizes {
-			b.Run(fmt.Sprintf("%s/%d/%s", subject.Kind, size, latency), func(b *testing.B) {
-				lifeCycle(b, subject, size, latency, func(command string, sample Sample) {
-					sample.Print(fmt.Sprintf("%s %s, %d resources, +%s", subject.Kind, command, size, latency))
-					results[Case{command, size, latency}], series[command] = sample, append(series[command], sample)
-				})
-			})
-		}
-		for _, command := range []string{"validate", "apply", "plan", "get", "export", "destroy"} {
-			if len(series[command]) == len(sizes) {
-				Linear(b, fmt.Sprintf("%s %s, +%s", subject.Kind, command, latency), sizes, series[command])
+	results := map[Case]Sample{}
+	// With latency a run is mostly asleep, and hardly varies.
+	for _, pace := range []struct {
+		latency time.Duration
+		passes  int
+	}{{0, Passes}, {Latency, 1}} {
+		medians := Growth(b, fmt.Sprintf("%s +%s", subject.Kind, pace.latency), pace.passes, func(b *testing.B, size int, record Recorder) {
+			lifeCycle(b, subject, size, pace.latency, record)
+		})
+		for command, bySize := range medians {
+			for size, sample := range bySize {
+				results[Case{command, size, pace.latency}] = sample
 			}
 		}
 	}
 	return results
 }
 
-func lifeCycle(b *testing.B, subject Subject, size int, latency time.Duration, record func(string, Sample)) {
+func lifeCycle(b *testing.B, subject Subject, size int, latency time.Duration, record Recorder) {
 	random := rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
 	names, manifests := make([]string, size), make([]string, size)
 	for i := range size {
@@ -72,8 +70,8 @@ func lifeCycle(b *testing.B, subject Subject, size int, latency time.Duration, r
 		return Process{Args: append([]string{binary}, args...), Vars: subject.Vars(traffic.URL), Traffic: traffic}
 	}
 	runs := 5
-	if size*int(latency/time.Millisecond+1) > 1000 {
-		runs = 1 // Such a run takes seconds, most of them asleep, and hardly varies.
+	if size*int(latency/time.Millisecond+1) >= 1000 {
+		runs = 1 // Such a run takes seconds.
 	}
 	record("validate", billet("validate", "-f", file).Repeat(b, 5))
 	applied, _ := billet("apply", "--yes", "-f", file).Run(b)

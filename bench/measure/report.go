@@ -2,9 +2,6 @@ package measure
 
 import (
 	"fmt"
-	"os"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 )
@@ -37,38 +34,4 @@ func hold(b testing.TB, name string, figure float64, relation string, target flo
 		b.Fail()
 	}
 	fmt.Printf("target %s: %s: %.4g (%s %.4g)\n", verdict, name, figure, relation, target)
-}
-
-// Sizes returns the numbers of resources to try: BILLET_BENCH_SIZES, or 1, 10, 100 and 1,000.
-func Sizes(b testing.TB) []int {
-	list, set := os.LookupEnv("BILLET_BENCH_SIZES")
-	if !set {
-		return []int{1, 10, 100, 1000}
-	}
-	var sizes []int
-	for text := range strings.SplitSeq(list, ",") {
-		size, err := strconv.Atoi(text)
-		if err != nil {
-			b.Fatalf("BILLET_BENCH_SIZES: %v", err)
-		}
-		sizes = append(sizes, size)
-	}
-	return sizes
-}
-
-// Linear holds samples, one for each size, to the rule that ten times the resources cost at most
-// eleven times the time and memory. It prints the worst step.
-func Linear(b testing.TB, name string, sizes []int, samples []Sample) {
-	b.Helper()
-	worst := 0.0
-	for i := 1; i < len(samples); i++ {
-		perTenfold := 10 * float64(sizes[i-1]) / float64(sizes[i])
-		worst = max(worst, perTenfold*samples[i].Wall.Seconds()/samples[i-1].Wall.Seconds())
-		if samples[i-1].MiB > 0 {
-			worst = max(worst, perTenfold*samples[i].MiB/samples[i-1].MiB)
-		}
-	}
-	if len(samples) > 1 {
-		AtMost(b, name+", cost of ten times the resources", worst, 11)
-	}
 }

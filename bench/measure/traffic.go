@@ -16,7 +16,7 @@ type Traffic struct {
 	calls, rounds int
 }
 
-// Watch serves handler, which may be a reverse proxy, until the benchmark ends.
+// Watch serves handler until the benchmark ends.
 func Watch(b testing.TB, handler http.Handler, latency time.Duration) *Traffic {
 	traffic := &Traffic{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

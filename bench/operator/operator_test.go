@@ -3,7 +3,9 @@ package operator_test
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -15,33 +17,20 @@ import (
 
 // BenchmarkObjects takes EMRCluster objects, the costliest kind, to Ready and deletes them.
 func BenchmarkObjects(b *testing.B) {
-	cluster, sizes := kubetest.Start(b), measure.Sizes(b)
+	cluster := kubetest.Start(b)
 	for _, latency := range []time.Duration{0, measure.Latency} {
-		series := map[string][]measure.Sample{}
-		for i, size := range sizes {
-			b.Run(fmt.Sprintf("%d/%s", size, latency), func(b *testing.B) {
-				f := newFleet(b, cluster, latency)
-				record := func(phase string, work func()) {
-					sample := f.measure(work)
-					sample.Print(fmt.Sprintf("operator %s, %d objects, +%s", phase, size, latency))
-					series[phase] = append(series[phase], sample)
-				}
-				f.startOperator(time.Hour)
-				record("create", func() { f.create(size) })
-				require.Len(b, f.aws.Launches(), size)
-				if latency > 0 && i == len(sizes)-1 {
-					return // The last deletion would add more than a minute, most of it asleep.
-				}
-				record("delete", f.deleteAll)
-				require.Empty(b, f.aws.Inventory())
-			})
-		}
-		for _, phase := range []string{"create", "delete"} {
-			if last := len(series[phase]) - 1; last >= 0 {
-				name := fmt.Sprintf("operator %s, +%s", phase, latency)
-				measure.Linear(b, name, sizes, series[phase])
-				measure.AtMost(b, fmt.Sprintf("%s, MiB for %d objects", name, sizes[last]), series[phase][last].MiB, 150)
-			}
+		name := fmt.Sprintf("operator +%s", latency)
+		medians := measure.Growth(b, name, 1, func(b *testing.B, size int, record measure.Recorder) {
+			f := newFleet(b, cluster, latency)
+			f.startOperator(time.Hour)
+			record("create", f.measure(func() { f.create(size) }))
+			require.Len(b, f.aws.Launches(), size)
+			record("delete", f.measure(f.deleteAll))
+			require.Empty(b, f.aws.Inventory())
+		})
+		for phase, bySize := range medians {
+			most := slices.Max(slices.Collect(maps.Keys(bySize)))
+			measure.AtMost(b, fmt.Sprintf("%s, %s of %d, MiB", name, phase, most), bySize[most].MiB, 150)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/billet/billet/bench/measure"
@@ -12,23 +11,13 @@ import (
 // BenchmarkSizes takes 1 to 1,000 tenancies of four nodes through their lives, and reads them in between.
 func BenchmarkSizes(b *testing.B) {
 	onBoth(b, func(b *testing.B, kind backend) {
-		sizes, series := measure.Sizes(b), map[string][]measure.Sample{}
-		var order []string
-		for i, size := range sizes {
-			life(newPool(b, kind, 5*size), size, func(what string, sample measure.Sample) {
-				sample.Print(fmt.Sprintf("%s %s, %d tenancies", kind.name, what, size))
-				if series[what] = append(series[what], sample); i == 0 {
-					order = append(order, what)
-				}
-			})
-		}
-		for _, what := range order {
-			measure.Linear(b, kind.name+" "+what, sizes, series[what])
-		}
+		measure.Growth(b, kind.name, measure.Passes, func(b *testing.B, size int, record measure.Recorder) {
+			life(newPool(b, kind, 5*size), size, record)
+		})
 	})
 }
 
-func life(p *pool, size int, record func(string, measure.Sample)) {
+func life(p *pool, size int, record measure.Recorder) {
 	defer p.Kill()
 	change := func(what string, call func(name string) servertest.Reply) {
 		record(what, p.sample(size, func() { p.each(size, call) }))

@@ -10,12 +10,12 @@ import (
 
 	"github.com/billet/billet/internal/ansible"
 	"github.com/billet/billet/internal/cli"
+	"github.com/billet/billet/internal/gc"
 	"github.com/billet/billet/internal/kinds"
 )
 
 func main() {
-	// The AWS SDK's tables fill the default first heap, so even the shortest run would pay for a collection.
-	debug.SetGCPercent(200)
+	debug.SetGCPercent(gc.Percent)
 	if status, ran := ansible.RunModule(os.Args, os.Stdin, os.Stdout); ran {
 		os.Exit(status)
 	}
