@@ -8,7 +8,11 @@ import (
 
 // Print writes the sample as one line of results.
 func (s Sample) Print(name string) {
-	fmt.Printf("%-52s %10.1f ms %10.1f ms CPU %7.1f MiB %7d calls %5d rounds\n", name, Millis(s.Wall), Millis(s.CPU), s.MiB, s.Calls, s.Rounds)
+	fmt.Printf("%-52s %10.1f ms %10.1f ms CPU %7.1f MiB %7d calls", name, Millis(s.Wall), Millis(s.CPU), s.MiB, s.Calls)
+	if s.Rounds > 0 {
+		fmt.Printf(" %5d rounds", s.Rounds)
+	}
+	fmt.Println()
 }
 
 // Millis is a duration in milliseconds.

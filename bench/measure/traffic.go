@@ -24,10 +24,12 @@ func Watch(b testing.TB, handler http.Handler, latency time.Duration) *Traffic {
 		traffic.calls++
 		round := traffic.rounds + 1 // It may depend on any request that has been answered.
 		traffic.mutex.Unlock()
-		time.Sleep(latency)
-		traffic.mutex.Lock()
-		traffic.rounds = max(traffic.rounds, round)
-		traffic.mutex.Unlock()
+		if latency > 0 {
+			time.Sleep(latency)
+			traffic.mutex.Lock()
+			traffic.rounds = max(traffic.rounds, round)
+			traffic.mutex.Unlock()
+		}
 		handler.ServeHTTP(w, r)
 	}))
 	b.Cleanup(server.Close)
@@ -35,7 +37,7 @@ func Watch(b testing.TB, handler http.Handler, latency time.Duration) *Traffic {
 	return traffic
 }
 
-// Take returns the counts, and starts them again. Rounds mean something only with latency.
+// Take returns the counts, and starts them again. Rounds are counted only with latency.
 func (t *Traffic) Take() (calls, rounds int) {
 	if t == nil {
 		return 0, 0

@@ -16,12 +16,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/billet/billet/internal/testkit"
 	"github.com/billet/billet/internal/version"
@@ -56,6 +58,7 @@ func Start(t testing.TB, values ...string) *Cluster {
 		return err == nil
 	}, Patience, 500*time.Millisecond)
 	var err error
+	log.SetLogger(logr.Discard()) // Without a logger, controller-runtime prints a stack trace.
 	c.Client, err = client.New(Config(t, c.adminKubeconfig), client.Options{})
 	require.NoError(t, err)
 	c.Dynamic = dynamic.NewForConfigOrDie(Config(t, c.adminKubeconfig))

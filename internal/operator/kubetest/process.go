@@ -14,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/go-logr/logr/funcr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -56,7 +55,6 @@ type Running struct {
 // RunOperator is StartOperator without the binary, so only one can run at a time.
 // It trusts the namespace "default", and checks for drift every second unless told otherwise.
 func (c *Cluster) RunOperator(t testing.TB, options operator.Options) Running {
-	log.SetLogger(logr.Discard())
 	endpoints := Endpoints{testkit.FreeAddress(t), testkit.FreeAddress(t)}
 	options.ProbeAddress, options.MetricsAddress = endpoints.Probes, endpoints.Metrics
 	options.TrustedNamespaces, options.DriftInterval = []string{"default"}, cmp.Or(options.DriftInterval, time.Second)
