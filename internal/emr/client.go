@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	emrtypes "github.com/aws/aws-sdk-go-v2/service/emr/types"
@@ -44,11 +45,12 @@ type region struct {
 	// active and ended are clusters by name, and endpoints are by route table and by ownership.
 	active, ended cloud.Shared[map[string][]emrtypes.ClusterSummary]
 	endpoints     cloud.Shared[endpoints]
-	records       cloud.Shared[recordIndex]
+	records       *record.Listing
 	survey        cloud.Shared[[]holding]
 	// tables and laterRecords are what the steps on endpoints share.
 	tables       cloud.Turns[tableWork]
-	laterRecords cloud.Recent[recordIndex]
+	laterRecords *record.Listing
+	laterMutex   sync.Mutex
 }
 
 func (c *client) region(ctx context.Context, name string) (*region, error) {
@@ -61,7 +63,7 @@ func (c *client) region(ctx context.Context, name string) (*region, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &region{Session: session}
+	r := &region{Session: session, records: record.List(session)}
 	r.parameters.Size, r.parameters.Fetch = record.BatchSize, func(ctx context.Context, names []string) (map[string]*record.Parameter, error) {
 		return record.Read(ctx, session, names)
 	}
@@ -70,6 +72,16 @@ func (c *client) region(ctx context.Context, name string) (*region, error) {
 	r.policyHolders.Size, r.policyHolders.Fetch = 1, r.readPolicyHolders
 	c.regions[name] = r
 	return r, nil
+}
+
+// recordsSince returns a recent listing that began after the given time.
+func (r *region) recordsSince(after time.Time) *record.Listing {
+	r.laterMutex.Lock()
+	defer r.laterMutex.Unlock()
+	if !r.laterRecords.Serves(after) {
+		r.laterRecords = record.List(r.Session)
+	}
+	return r.laterRecords
 }
 
 // Expect leaves the counts alone for a single resource, as the operator plans several of those at once on one client.

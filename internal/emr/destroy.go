@@ -22,7 +22,7 @@ func (p *planner) planDelete() {
 	p.refuseStrangers()
 	former := p.formerEndpoints(p.endpoints)
 	if p.stored == nil && p.claim == nil && gone(p.cluster) && !p.ownsParts() &&
-		!slices.ContainsFunc(former, func(e *endpoint) bool { return p.neededBy(e, p.others) == "" }) {
+		!slices.ContainsFunc(former, func(e *endpoint) bool { return p.neededBy[e] == "" }) {
 		p.State = engine.State{Phase: engine.Absent}
 		return
 	}

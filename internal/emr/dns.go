@@ -125,7 +125,7 @@ func (p *planner) planHosts(next decision, up *engine.Step) {
 // takeHost reports whether we may manage the name, and otherwise refuses the plan.
 func (p *planner) takeHost(h *host) bool {
 	rival := p.client.reserveHost(record.Host{Zone: h.Zone, Name: h.Name}, p.key())
-	for _, other := range p.others.all {
+	for _, other := range p.others {
 		if other.ID != p.key() && !p.holds(h) && slices.Contains(other.Hosts, record.Host{Zone: h.Zone, Name: h.Name, Made: true}) {
 			rival = other.ID
 		}
@@ -187,9 +187,8 @@ func (p *planner) planHostRemoval(h *host) *engine.Step {
 	} else if h.live != nil || p.stored == nil {
 		return nil
 	}
-	planned := time.Now()
 	return p.eager("delete "+h.String(), func(ctx context.Context) error {
-		if h.live == nil && p.running() && time.Since(planned) < listingLag {
+		if h.live == nil && p.running() && time.Since(p.observed) < listingLag {
 			return engine.NotYet("it may be too new to be listed")
 		}
 		// A delete must repeat the record exactly.

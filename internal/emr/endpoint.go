@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -101,21 +102,27 @@ func (p *planner) formerEndpoints(all endpoints) (former []*endpoint) {
 	return former
 }
 
-func (p *planner) mayLeaveEndpoint() bool { return p.formerEndpoints(p.endpoints) != nil }
-
-// neededBy says who else needs an endpoint, by their records, or is empty.
-func (p *planner) neededBy(e *endpoint, records recordIndex) string {
-	if len(e.tables) > 1 {
-		return "the route tables " + strings.Join(e.tables, ", ")
-	}
-	for _, table := range e.tables {
-		for _, other := range records.byTable[table] {
-			if other.ID != p.key() {
-				return kindName + "/" + other.ID
-			}
+func (p *planner) readEndpointUsers(ctx context.Context) (err error) {
+	p.neededBy = map[*endpoint]string{}
+	for _, e := range p.formerEndpoints(p.endpoints) {
+		if p.neededBy[e], err = p.otherUser(ctx, e, p.aws.records); err != nil {
+			return err
 		}
 	}
-	return ""
+	return nil
+}
+
+// otherUser says who else needs an endpoint, by their records, or is empty.
+func (p *planner) otherUser(ctx context.Context, e *endpoint, records *record.Listing) (string, error) {
+	if len(e.tables) > 1 {
+		return "the route tables " + strings.Join(e.tables, ", "), nil
+	}
+	for _, table := range e.tables {
+		if other, err := records.OtherOn(ctx, table, p.key()); other != "" || err != nil {
+			return kindName + "/" + other, err
+		}
+	}
+	return "", nil
 }
 
 // planEndpoint returns the steps that a launch must come after.
@@ -124,7 +131,7 @@ func (p *planner) planEndpoint(launching bool) []*engine.Step {
 	var ensured *engine.Step
 	if present := p.endpoints.onTable[table]; table != "" && present == nil {
 		movable := slices.IndexFunc(former, func(e *endpoint) bool {
-			return p.owns(e.tags) && e.vpc == p.spec.VPCID && p.neededBy(e, p.others) == ""
+			return p.owns(e.tags) && e.vpc == p.spec.VPCID && p.neededBy[e] == ""
 		})
 		var moved *endpoint
 		if movable < 0 {
@@ -179,6 +186,8 @@ func (p *planner) planPresentEndpoint(present []*endpoint, table string, launchi
 type tableWork struct {
 	// secured is set once it has an endpoint for a cluster whose record says so.
 	secured bool
+	// looked is set once deletedByOthers has asked.
+	looked  bool
 	deleted []string
 }
 
@@ -248,13 +257,13 @@ func (p *planner) dropDuplicates(ctx context.Context, onTable []*endpoint) error
 
 func (p *planner) planEndpointRemoval(former []*endpoint, after ...*engine.Step) {
 	for _, e := range former {
-		if user := p.neededBy(e, p.others); user != "" {
+		if user := p.neededBy[e]; user != "" {
 			p.Note("the %s is kept while %s needs it, and is deleted with the last cluster that does", e, user)
 		} else {
 			p.deletes(e.String())
 		}
 	}
-	unneeded := slices.ContainsFunc(former, func(e *endpoint) bool { return p.neededBy(e, p.others) == "" })
+	unneeded := slices.ContainsFunc(former, func(e *endpoint) bool { return p.neededBy[e] == "" })
 	leaving := p.deleting || p.stored != nil && (p.stored.RouteTable != p.wantedTable() || p.stored.FormerTables != nil)
 	if !unneeded && (!leaving || former == nil) {
 		return
@@ -274,28 +283,49 @@ func (p *planner) leaveEndpoint(ctx context.Context, e *endpoint, work *tableWor
 	if work.secured || slices.Contains(work.deleted, e.id) {
 		return nil
 	}
-	if needed, err := p.stillNeeded(ctx, e); needed || err != nil {
+	gone, err := p.deletedByOthers(ctx, e, work)
+	if err != nil {
 		return err
 	}
-	err := p.deleteEndpoint(ctx, e)
-	if err == nil {
-		work.deleted = append(work.deleted, e.id)
+	if !gone {
+		if needed, err := p.stillNeeded(ctx, e); needed || err != nil {
+			return err
+		}
+		if err := p.deleteEndpoint(ctx, e); err != nil {
+			return err
+		}
 	}
-	return err
+	work.deleted = append(work.deleted, e.id)
+	return nil
+}
+
+// deletedByOthers looks once whether another run has deleted a shared endpoint, which saves listing every record.
+// Its absence counts only when it is too old to be missing from listings.
+func (p *planner) deletedByOthers(ctx context.Context, e *endpoint, work *tableWork) (bool, error) {
+	if work.looked || p.neededBy[e] == "" && p.owns(e.tags) || time.Since(p.observed) < listingLag {
+		return false, nil
+	}
+	found, err := p.aws.listEndpoints(ctx, filter("vpc-id", e.vpc), filter("tag:"+idTag, e.tags[idTag]))
+	work.looked = err == nil
+	return len(found.madeFor) == 0, err
 }
 
 // stillNeeded reads the records as they have been since ours was written.
 func (p *planner) stillNeeded(ctx context.Context, e *endpoint) (bool, error) {
-	records, err := p.aws.laterRecords.Get(p.recorded, func() (recordIndex, error) { return p.aws.indexRecords(ctx) })
-	if err != nil || p.neededBy(e, records) != "" {
+	records := p.aws.recordsSince(p.recorded)
+	if user, err := p.otherUser(ctx, e, records); user != "" || err != nil {
 		return true, err
 	}
-	if maker := e.tags[idTag]; maker != p.key() && records.byID[maker] == nil {
-		// Its maker has been destroyed, or has only lost its record.
-		clusters, err := p.aws.listClusters(ctx, liveStates(), nil)
-		return clusters[strings.TrimPrefix(maker, p.region+"/")] != nil, err
+	maker := e.tags[idTag]
+	if maker == p.key() {
+		return false, nil
 	}
-	return false, nil
+	if recorded, err := records.Has(ctx, maker); recorded || err != nil {
+		return false, err
+	}
+	// Its maker has been destroyed, or has only lost its record.
+	clusters, err := p.aws.listClusters(ctx, liveStates(), nil)
+	return clusters[strings.TrimPrefix(maker, p.region+"/")] != nil, err
 }
 
 func (p *planner) deleteEndpoint(ctx context.Context, e *endpoint) error {

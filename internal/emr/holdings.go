@@ -50,11 +50,11 @@ func (h holding) resource() resource {
 // holdings lists all that is ours in the region: what has a record, and what has a security group with our tags.
 func (r *region) holdings(ctx context.Context) ([]holding, error) {
 	return r.survey.Get(ctx, func() (all []holding, err error) {
-		var records recordIndex
+		var records []*record.Record
 		var groups map[string]map[string]string
 		err = together(ctx,
 			func(ctx context.Context) (err error) {
-				records, err = r.records.Get(ctx, func() (recordIndex, error) { return r.indexRecords(ctx) })
+				records, err = r.records.All(ctx)
 				return err
 			},
 			func(ctx context.Context) (err error) {
@@ -67,7 +67,7 @@ func (r *region) holdings(ctx context.Context) ([]holding, error) {
 				known[h.ownership], all = true, append(all, h)
 			}
 		}
-		for _, stored := range records.all {
+		for _, stored := range records {
 			add(holding{ownership: ownership{stored.Owner, stored.ID}, stored: stored})
 		}
 		if err != nil {

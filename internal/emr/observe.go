@@ -23,7 +23,8 @@ type purpose struct {
 
 // seen is everything that bears on one cluster, as it was when the plan was made.
 type seen struct {
-	account cloud.Account
+	observed time.Time
+	account  cloud.Account
 	// stored is the record, if it is ours, and rivalRecord the owner of one that is not.
 	stored      *record.Record
 	rivalRecord string
@@ -36,8 +37,10 @@ type seen struct {
 	groupsNamed map[string][]ec2types.SecurityGroup
 	endpoints   endpoints
 	hosts       []*host
-	// others are the region's records, read only if an endpoint or DNS name may be theirs.
-	others recordIndex
+	// neededBy says who else needs each endpoint that this cluster is leaving, if anyone does.
+	neededBy map[*endpoint]string
+	// others are the region's records, read only if a DNS name may be theirs.
+	others []*record.Record
 }
 
 // observe makes all of a plan's reads.
@@ -63,7 +66,7 @@ func (c *client) observe(ctx context.Context, r resource, why purpose) (*planner
 	if err := p.read(ctx); err != nil {
 		return nil, err
 	}
-	p.Where = "account " + p.account.ID + ", " + id.region
+	p.observed, p.Where = time.Now(), "account "+p.account.ID+", "+id.region
 	return p, nil
 }
 
@@ -105,8 +108,11 @@ func (p *planner) read(ctx context.Context) error {
 		// A cluster from before the roles were made has been destroyed since.
 		p.cluster, err = p.aws.lastEnded(ctx, p.identity, p.oldestRole())
 	}
-	if err == nil && (p.mayLeaveEndpoint() || p.mayAdoptHost()) {
-		p.others, err = p.aws.records.Get(ctx, func() (recordIndex, error) { return p.aws.indexRecords(ctx) })
+	if err == nil {
+		err = p.readEndpointUsers(ctx)
+	}
+	if err == nil && p.mayAdoptHost() {
+		p.others, err = p.aws.records.All(ctx)
 	}
 	return err
 }

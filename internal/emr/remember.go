@@ -157,23 +157,6 @@ func storedLabel(stored *record.Record) (labels v1.EMRLabel) {
 	return labels
 }
 
-// recordIndex is all of a region's records, by what one cluster needs to know of the others.
-type recordIndex struct {
-	all     []*record.Record
-	byID    map[string]*record.Record
-	byTable map[string][]*record.Record
-}
-
-func (r *region) indexRecords(ctx context.Context) (recordIndex, error) {
-	all, err := record.All(ctx, r.Session)
-	index := recordIndex{all: all, byID: map[string]*record.Record{}, byTable: map[string][]*record.Record{}}
-	for _, stored := range all {
-		index.byID[stored.ID] = stored
-		index.byTable[stored.RouteTable] = append(index.byTable[stored.RouteTable], stored)
-	}
-	return index, err
-}
-
 func union(a, b []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }

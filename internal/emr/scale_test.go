@@ -102,6 +102,29 @@ func TestBootstrapActionsAreReadOnlyIfTheRecordDoesNotVouchForThem(t *testing.T)
 	})
 }
 
+// The operator deletes a large fleet in many small runs.
+func TestRunsThatLeaveASharedEndpointDoNotEachListEveryRecord(t *testing.T) {
+	inAccount(t, func(a *account) {
+		a.sim.Delays = awssim.Delays{}
+		var clusters []string
+		for i := range 30 {
+			clusters = append(clusters, cluster(fmt.Sprint("c", i)))
+		}
+		a.apply(strings.Join(clusters, ""))
+		one := a.planDestroy(clusters[29])
+		require.Len(a, a.sent("GetParametersByPath"), 1, "the first page has a cluster that needs it")
+
+		// While this one's cluster ends, the others go and take the endpoint with them.
+		a.sim.Delays.Terminate = time.Minute
+		require.NoError(a, one.Apply(a.Context(), engine.ApplyOptions{Mode: engine.Yield}))
+		require.NoError(a, a.planDestroy(strings.Join(clusters[:29], "")).Apply(a.Context(), engine.ApplyOptions{}))
+		a.calls = nil
+		require.NoError(a, one.Apply(a.Context(), engine.ApplyOptions{}))
+		require.Empty(a, a.sent("GetParametersByPath"))
+		require.Empty(a, a.sim.Inventory())
+	})
+}
+
 func TestTrafficGrowsInStepWithTheClusters(t *testing.T) {
 	inAccount(t, func(a *account) {
 		a.sim.Delays = awssim.Delays{Terminate: time.Minute}

@@ -67,22 +67,32 @@ func (r *Run) Apply(ctx context.Context, options ApplyOptions) error {
 }
 
 // inOrder visits all nodes concurrently, each once the visits of its predecessors have returned.
+// A node gets its goroutine only then: a thousand clusters have tens of thousands of steps.
 func inOrder[T comparable](nodes []T, predecessors func(T) []T, visit func(T)) {
-	visited := make(map[T]chan struct{}, len(nodes))
-	for _, node := range nodes {
-		visited[node] = make(chan struct{})
-	}
-	var group sync.WaitGroup
-	for _, node := range nodes {
-		group.Go(func() {
-			defer close(visited[node])
-			for _, predecessor := range predecessors(node) {
-				<-visited[predecessor]
-			}
+	waitingFor, successors := make(map[T]int, len(nodes)), make(map[T][]T, len(nodes))
+	visited := make(chan T, len(nodes))
+	start := func(node T) {
+		go func() {
 			visit(node)
-		})
+			visited <- node
+		}()
 	}
-	group.Wait()
+	for _, node := range nodes {
+		for _, predecessor := range predecessors(node) {
+			waitingFor[node]++
+			successors[predecessor] = append(successors[predecessor], node)
+		}
+		if waitingFor[node] == 0 {
+			start(node)
+		}
+	}
+	for range nodes {
+		for _, next := range successors[<-visited] {
+			if waitingFor[next]--; waitingFor[next] == 0 {
+				start(next)
+			}
+		}
+	}
 }
 
 type applier struct {

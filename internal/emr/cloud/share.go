@@ -3,7 +3,6 @@ package cloud
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 )
@@ -130,29 +129,4 @@ func (t *Turns[T]) Take(key string, work func(*T) error) error {
 	value := <-turn
 	defer func() { turn <- value }()
 	return work(value)
-}
-
-// Recent is a read that serves others for a few seconds after it was made. A slow one serves
-// longer, so that repeating it never takes more than a tenth of a run. The zero value is ready.
-type Recent[T any] struct{ reads Turns[timedRead[T]] }
-
-type timedRead[T any] struct {
-	began, ended time.Time
-	value        T
-}
-
-// Get returns the outcome of a recent fetch that began after the given time, or else of a new one.
-func (r *Recent[T]) Get(after time.Time, fetch func() (T, error)) (value T, err error) {
-	err = r.reads.Take("", func(last *timedRead[T]) (err error) {
-		fresh := max(5*time.Second, 10*last.ended.Sub(last.began))
-		if value = last.value; last.began.After(after) && time.Since(last.ended) < fresh {
-			return nil
-		}
-		began := time.Now()
-		if value, err = fetch(); err == nil {
-			*last = timedRead[T]{began, time.Now(), value}
-		}
-		return err
-	})
-	return value, err
 }

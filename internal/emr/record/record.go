@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
@@ -110,23 +109,6 @@ func Parse(parameter *Parameter) (*Record, error) {
 		return nil, fmt.Errorf("the SSM parameter %s is not a billet record; delete it, and apply rebuilds it from the tags", parameter.Name)
 	}
 	return &r, nil
-}
-
-// All returns the region's records, less any that cannot be read as one.
-func All(ctx context.Context, session *cloud.Session) ([]*Record, error) {
-	return cloud.Pages(func(token *string) ([]*Record, *string, error) {
-		page, err := session.SSM.GetParametersByPath(ctx, &ssm.GetParametersByPathInput{Path: aws.String(recordFolder), NextToken: token})
-		if err != nil {
-			return nil, nil, err
-		}
-		var records []*Record
-		for _, parameter := range page.Parameters {
-			if r, err := Parse(&Parameter{Value: aws.ToString(parameter.Value)}); err == nil {
-				records = append(records, r)
-			}
-		}
-		return records, page.NextToken, nil
-	})
 }
 
 // Store is the record and claim of one cluster.
