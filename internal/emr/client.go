@@ -49,8 +49,7 @@ type region struct {
 	survey        cloud.Shared[[]holding]
 	// tables and laterRecords are what the steps on endpoints share.
 	tables       cloud.Turns[tableWork]
-	laterRecords *record.Listing
-	laterMutex   sync.Mutex
+	laterRecords cloud.Turns[*record.Listing]
 }
 
 func (c *client) region(ctx context.Context, name string) (*region, error) {
@@ -75,13 +74,15 @@ func (c *client) region(ctx context.Context, name string) (*region, error) {
 }
 
 // recordsSince returns a recent listing that began after the given time.
-func (r *region) recordsSince(after time.Time) *record.Listing {
-	r.laterMutex.Lock()
-	defer r.laterMutex.Unlock()
-	if !r.laterRecords.Serves(after) {
-		r.laterRecords = record.List(r.Session)
-	}
-	return r.laterRecords
+func (r *region) recordsSince(after time.Time) (records *record.Listing) {
+	_ = r.laterRecords.Take("", func(latest **record.Listing) error {
+		if !(*latest).Serves(after) {
+			*latest = record.List(r.Session)
+		}
+		records = *latest
+		return nil
+	})
+	return records
 }
 
 // Expect leaves the counts alone for a single resource, as the operator plans several of those at once on one client.

@@ -2,7 +2,6 @@ package record
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -17,7 +16,8 @@ type Listing struct {
 	session *cloud.Session
 	began   time.Time
 
-	mutex   sync.Mutex
+	// turn guards the rest. Waiting for a mutex would stop the clock of a test.
+	turn    chan struct{}
 	next    *string
 	ended   bool
 	err     error
@@ -29,7 +29,7 @@ type Listing struct {
 
 // List starts a listing. It makes no call.
 func List(session *cloud.Session) *Listing {
-	return &Listing{session: session, began: time.Now(), ids: map[string]bool{}, byTable: map[string][]string{}}
+	return &Listing{session: session, began: time.Now(), turn: make(chan struct{}, 1), ids: map[string]bool{}, byTable: map[string][]string{}}
 }
 
 // All returns every record.
@@ -66,14 +66,14 @@ func (l *Listing) Serves(after time.Time) bool {
 	if l == nil {
 		return false
 	}
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
+	l.turn <- struct{}{}
+	defer func() { <-l.turn }()
 	return l.err == nil && l.began.After(after) && time.Since(l.began) < l.spent+max(5*time.Second, 10*l.spent)
 }
 
 func (l *Listing) readUntil(ctx context.Context, enough func() bool) error {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
+	l.turn <- struct{}{}
+	defer func() { <-l.turn }()
 	for l.err == nil && !enough() && !l.ended {
 		began := time.Now()
 		l.err = l.readPage(ctx)
