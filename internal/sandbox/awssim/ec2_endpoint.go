@@ -55,8 +55,10 @@ func createEndpoint(c *call) (object, *Error) {
 		Token: c.get("ClientToken"), RouteTables: c.list("RouteTableId"), Tags: made, Created: c.now,
 	}
 	// A token outlives its endpoint.
-	if earlier := search(c, c.endpoints, (*endpoint).terms, filter{term("token", e.Token)}); e.Token != "" && len(earlier) > 0 {
-		return object{"vpcEndpoint": c.describeEndpoint(earlier[0])}, nil
+	if e.Token != "" {
+		if earlier := search(c, c.endpoints, (*endpoint).terms, filter{term("token", e.Token)}); len(earlier) > 0 {
+			return object{"vpcEndpoint": c.describeEndpoint(earlier[0])}, nil
+		}
 	}
 	switch failure = cmp.Or(failure, c.checkRoutes(e, e.RouteTables)); {
 	case !wellFormed(e.VPC, "vpc"):
