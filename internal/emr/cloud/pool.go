@@ -23,7 +23,7 @@ import (
 const (
 	requestTimeout = 30 * time.Second
 	// inFlight bounds the requests of one run in one region.
-	inFlight = 24
+	inFlight = 32
 )
 
 // Pool holds what outlives a run: connections, cached credentials and EMR's pace. The zero value is ready.
