@@ -61,6 +61,8 @@ func TestWhoSharesAnEngine(t *testing.T) {
 
 		first()
 		time.Sleep(shareFor + time.Second)
+		e.mutex.Lock()
+		defer e.mutex.Unlock()
 		require.Empty(t, e.open)
 	})
 }
