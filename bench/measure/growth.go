@@ -2,10 +2,13 @@ package measure
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 // Passes is how often to measure work that is bound by the CPU. On a shared machine two runs
@@ -29,11 +32,18 @@ func Sizes(b testing.TB) []int {
 	return sizes
 }
 
-// Linear holds samples, one for each size, to the rule that ten times the resources cost at most
-// eleven times the time and memory. It prints the worst step.
+// maxGrowth is how many times the time and memory ten times the resources may cost.
+const maxGrowth = 11
+
+// Linear holds samples, one for each size, to maxGrowth. It prints the worst step.
 func Linear(b testing.TB, name string, sizes []int, samples []Sample) {
 	b.Helper()
-	worst := 0.0
+	if len(samples) > 1 {
+		AtMost(b, name+", cost of ten times the resources", worstStep(sizes, samples), maxGrowth)
+	}
+}
+
+func worstStep(sizes []int, samples []Sample) (worst float64) {
 	for i := 1; i < len(samples); i++ {
 		perTenfold := 10 * float64(sizes[i-1]) / float64(sizes[i])
 		worst = max(worst, perTenfold*samples[i].Wall.Seconds()/samples[i-1].Wall.Seconds())
@@ -41,44 +51,58 @@ func Linear(b testing.TB, name string, sizes []int, samples []Sample) {
 			worst = max(worst, perTenfold*samples[i].MiB/samples[i-1].MiB)
 		}
 	}
-	if len(samples) > 1 {
-		AtMost(b, name+", cost of ten times the resources", worst, 11)
-	}
+	return worst
 }
 
 // Recorder takes the sample of one phase of a benchmark.
 type Recorder func(phase string, sample Sample)
 
 // Growth runs work at each size in turn, so that all meet the same noise, and does that so many times.
-// It prints the medians, holds each phase to Linear, and returns them by phase and size.
+// While a phase grows too fast it adds up to twice as many passes again, and drops none.
+// It prints the results, holds each phase to Linear, and returns them by phase and size.
 func Growth(b *testing.B, name string, passes int, work func(b *testing.B, size int, record Recorder)) map[string]map[int]Sample {
-	sizes, samples := Sizes(b), map[string]map[int][]Sample{}
+	sizes, samples := Sizes(b), map[string]series{}
 	var phases []string
-	for range passes {
+	tooFast := func(phase string) bool { return worstStep(samples[phase].means()) > maxGrowth }
+	for pass := 0; pass < passes || pass < 3*passes && slices.ContainsFunc(phases, tooFast); pass++ {
 		for _, size := range sizes {
 			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
 				work(b, size, func(phase string, sample Sample) {
 					if samples[phase] == nil {
-						phases, samples[phase] = append(phases, phase), map[int][]Sample{}
+						phases, samples[phase] = append(phases, phase), series{}
 					}
 					samples[phase][size] = append(samples[phase][size], sample)
 				})
 			})
 		}
 	}
-	medians := map[string]map[int]Sample{}
+	results := map[string]map[int]Sample{}
 	for _, phase := range phases {
-		medians[phase] = map[int]Sample{}
-		var measured []int
-		var series []Sample
-		for _, size := range sizes {
-			if taken := samples[phase][size]; taken != nil {
-				median := Median(taken)
-				median.Print(fmt.Sprintf("%s, %s of %d", name, phase, size))
-				medians[phase][size], measured, series = median, append(measured, size), append(series, median)
-			}
+		results[phase] = map[int]Sample{}
+		measured, means := samples[phase].means()
+		for i, size := range measured {
+			means[i].Print(fmt.Sprintf("%s, %s of %d", name, phase, size))
+			results[phase][size] = means[i]
 		}
-		Linear(b, name+", "+phase, measured, series)
+		Linear(b, name+", "+phase, measured, means)
 	}
-	return medians
+	return results
+}
+
+// series is the samples of one phase, by size.
+type series map[int][]Sample
+
+// means averages the times. A long run averages the machine's fast and slow spells, and the median of short runs would not.
+func (s series) means() (sizes []int, means []Sample) {
+	sizes = slices.Sorted(maps.Keys(s))
+	for _, size := range sizes {
+		mean := Median(s[size])
+		mean.Wall, mean.CPU = 0, 0
+		for _, sample := range s[size] {
+			mean.Wall += sample.Wall / time.Duration(len(s[size]))
+			mean.CPU += sample.CPU / time.Duration(len(s[size]))
+		}
+		means = append(means, mean)
+	}
+	return sizes, means
 }
