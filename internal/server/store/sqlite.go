@@ -35,7 +35,11 @@ func OpenSQLite(path string) (*DB, error) {
 	}
 	options := url.Values{
 		"_txlock": {"immediate"},
-		"_pragma": {fmt.Sprintf("busy_timeout(%d)", busyWait.Milliseconds()), "journal_mode(wal)", "synchronous(full)", "foreign_keys(on)", "temp_store(memory)"},
+		"_pragma": {
+			fmt.Sprintf("busy_timeout(%d)", busyWait.Milliseconds()), "journal_mode(wal)", "synchronous(full)", "foreign_keys(on)", "temp_store(memory)",
+			// The indexes of a large site outgrow the default cache of 2 MB, and a log of 4 MB.
+			"cache_size(-16000)", "wal_autocheckpoint(4000)",
+		},
 	}
 	pool, err := sql.Open("sqlite", "file:"+url.PathEscape(path)+"?"+options.Encode())
 	if err != nil {
