@@ -43,10 +43,10 @@ func Commands(b *testing.B, subject Subject) map[Case]Sample {
 		latency time.Duration
 		passes  int
 	}{{0, Passes}, {Latency, 1}} {
-		series := Growth(b, fmt.Sprintf("%s +%s", subject.Kind, pace.latency), pace.passes, func(b *testing.B, size int, record Recorder) {
+		means := Growth(b, fmt.Sprintf("%s +%s", subject.Kind, pace.latency), pace.passes, func(b *testing.B, size int, record Recorder) {
 			lifeCycle(b, subject, size, pace.latency, record)
 		})
-		for command, bySize := range series {
+		for command, bySize := range means {
 			for size, sample := range bySize {
 				results[Case{command, size, pace.latency}] = sample
 			}

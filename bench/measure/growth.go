@@ -32,18 +32,11 @@ func Sizes(b testing.TB) []int {
 	return sizes
 }
 
-// maxGrowth is how many times the time and memory ten times the resources may cost.
-const maxGrowth = 11
-
-// Linear holds samples, one for each size, to maxGrowth. It prints the worst step.
+// Linear holds samples, one for each size, to the rule that ten times the resources cost at most
+// eleven times the time and memory. It prints the worst step.
 func Linear(b testing.TB, name string, sizes []int, samples []Sample) {
 	b.Helper()
-	if len(samples) > 1 {
-		AtMost(b, name+", cost of ten times the resources", worstStep(sizes, samples), maxGrowth)
-	}
-}
-
-func worstStep(sizes []int, samples []Sample) (worst float64) {
+	worst := 0.0
 	for i := 1; i < len(samples); i++ {
 		perTenfold := 10 * float64(sizes[i-1]) / float64(sizes[i])
 		worst = max(worst, perTenfold*samples[i].Wall.Seconds()/samples[i-1].Wall.Seconds())
@@ -51,20 +44,20 @@ func worstStep(sizes []int, samples []Sample) (worst float64) {
 			worst = max(worst, perTenfold*samples[i].MiB/samples[i-1].MiB)
 		}
 	}
-	return worst
+	if len(samples) > 1 {
+		AtMost(b, name+", cost of ten times the resources", worst, 11)
+	}
 }
 
 // Recorder takes the sample of one phase of a benchmark.
 type Recorder func(phase string, sample Sample)
 
 // Growth runs work at each size in turn, so that all meet the same noise, and does that so many times.
-// While a phase grows too fast it adds up to twice as many passes again, and drops none.
 // It prints the results, holds each phase to Linear, and returns them by phase and size.
 func Growth(b *testing.B, name string, passes int, work func(b *testing.B, size int, record Recorder)) map[string]map[int]Sample {
 	sizes, samples := Sizes(b), map[string]series{}
 	var phases []string
-	tooFast := func(phase string) bool { return worstStep(samples[phase].means()) > maxGrowth }
-	for pass := 0; pass < passes || pass < 3*passes && slices.ContainsFunc(phases, tooFast); pass++ {
+	for range passes {
 		for _, size := range sizes {
 			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
 				work(b, size, func(phase string, sample Sample) {

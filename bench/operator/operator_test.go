@@ -20,7 +20,7 @@ func BenchmarkObjects(b *testing.B) {
 	cluster := kubetest.Start(b)
 	for _, latency := range []time.Duration{0, measure.Latency} {
 		name := fmt.Sprintf("operator +%s", latency)
-		series := measure.Growth(b, name, 1, func(b *testing.B, size int, record measure.Recorder) {
+		means := measure.Growth(b, name, 1, func(b *testing.B, size int, record measure.Recorder) {
 			f := newFleet(b, cluster, latency)
 			f.startOperator(time.Hour)
 			record("create", f.measure(func() { f.create(size) }))
@@ -28,7 +28,7 @@ func BenchmarkObjects(b *testing.B) {
 			record("delete", f.measure(f.deleteAll))
 			require.Empty(b, f.aws.Inventory())
 		})
-		for phase, bySize := range series {
+		for phase, bySize := range means {
 			most := slices.Max(slices.Collect(maps.Keys(bySize)))
 			measure.AtMost(b, fmt.Sprintf("%s, %s of %d, MiB", name, phase, most), bySize[most].MiB, 150)
 		}
